@@ -1,0 +1,43 @@
+"""Names for the arrays that pass between modules."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Texts: TypeAlias = NDArray[Any]
+Columns: TypeAlias = dict[str, NDArray[Any]]
+
+# Fields of a record are attributes, in Python and in kernels, which no type checker can follow.
+Records: TypeAlias = Any
+Record: TypeAlias = Any
+
+# A formula that takes a number in a kernel and an array in NumPy.
+Numbers: TypeAlias = Any
+
+
+def records(shape: int | tuple[int, ...], layout: list[tuple[str, Any]], **fields: Any) -> Records:
+    """A record array, zero but for the given fields."""
+    array = np.zeros(shape, np.dtype(layout, align=True)).view(np.recarray)
+    for name, values in fields.items():
+        array[name] = values
+    return array
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """`arange(start, start + count)` for each pair, joined."""
+    offsets = np.cumsum(counts) - counts
+    joined: Ints = np.repeat(starts - offsets, counts) + np.arange(counts.sum())
+    return joined
+
+
+def smallest(values: Floats, count: int) -> tuple[Ints, Floats]:
+    """The columns and values of the `count` smallest entries in each row, in order."""
+    count = min(count, values.shape[1])
+    columns = np.argpartition(values, count - 1, axis=1)[:, :count]
+    order = np.argsort(np.take_along_axis(values, columns, axis=1), axis=1, kind="stable")
+    columns = np.take_along_axis(columns, order, axis=1)
+    return columns, np.take_along_axis(values, columns, axis=1)

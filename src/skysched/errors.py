@@ -1,0 +1,30 @@
+"""The one error that bad input raises."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the place, the value and the cure."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The cure for a name that is not among `known`."""
+    names = {name.lower(): name for name in known}
+    if close := get_close_matches(word.lower(), names, n=1):
+        return f"Did you mean {names[close[0]]}?"
+    listed = list(names.values())
+    return f"Use one of: {', '.join(listed[:30])}{', …' if listed[30:] else '.'}"
+
+
+@contextmanager
+def missing_extra(extra: str, feature: str) -> Iterator[None]:
+    """Turn a failed import into the command that mends it."""
+    try:
+        yield
+    except ModuleNotFoundError as missing:
+        raise InputError(
+            f"{feature} needs {missing.name}. In your clone of skysched, run: "
+            f'pip install ".[{extra}]"'
+        ) from None

@@ -1,0 +1,1 @@
+"""Where things stand in the sky, and how well they can be seen."""

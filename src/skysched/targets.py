@@ -1,0 +1,204 @@
+"""What the observer wants to see: the targets of a night, or the fields of a survey."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from skysched.arrays import Columns, Floats, Ints, Mask, Numbers, Texts
+from skysched.errors import InputError
+from skysched.times import DAY_S
+
+
+class Range(NamedTuple):
+    """The values that a column may hold, and what an empty cell means. NaN means not set."""
+
+    low: float
+    high: float
+    default: float | None = np.nan
+    whole: bool = False
+
+    def excludes(self, values: Floats) -> Mask:
+        outside: Mask = (values < self.low) | (values > self.high)
+        return outside | (self.whole & (np.floor(values) < values))
+
+    def __str__(self) -> str:
+        return f"a {'whole ' * self.whole}number from {self.low:g} to {self.high:g}"
+
+
+RANGES = {
+    "ra_deg": Range(-360, 360, None),
+    "dec_deg": Range(-90, 90, None),
+    "exposure_s": Range(0.001, 1e6),
+    "count": Range(1, 100_000, 1, whole=True),
+    "priority": Range(-1e12, 1e12, 1),
+    "earliest_s": Range(-1e10, 1e10),
+    "latest_s": Range(-1e10, 1e10),
+    "max_airmass": Range(1, 1000),
+    "min_altitude_deg": Range(0, 90),
+    "min_moon_separation_deg": Range(0, 180),
+    "goal_s": Range(0.001, 1e9),
+    "visits": Range(1, 100, 1, whole=True),
+    "min_gap_s": Range(0, 1e9),
+    "required": Range(0, 1, 0, whole=True),
+    "pm_ra_mas_per_yr": Range(-1e5, 1e5),
+    "pm_dec_mas_per_yr": Range(-1e5, 1e5),
+    "pm_epoch_yr": Range(1900, 2100),
+}
+
+
+class ExposureTable(NamedTuple):
+    """Exposures that depend on the start time, in order of target and then of time."""
+
+    target: Ints
+    start_s: Floats
+    exposure_s: Floats
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a list came from, and how it was read."""
+
+    source: str = "targets"
+    lines: Ints | None = None
+    headings: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def place(self, row: int) -> str:
+        where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"{self.source}, {where}"
+
+
+class Targets:
+    """A list of targets, a NumPy array for each column. A single value serves every row.
+
+    Positions are ICRS. `extra` holds the user's own columns, which travel into the plan.
+    """
+
+    ra_deg: Floats
+    dec_deg: Floats
+    exposure_s: Floats
+    count: Ints
+    priority: Floats
+    earliest_s: Floats
+    latest_s: Floats
+    max_airmass: Floats
+    min_altitude_deg: Floats
+    min_moon_separation_deg: Floats
+    goal_s: Floats
+    visits: Ints
+    min_gap_s: Floats
+    required: Ints
+    pm_ra_mas_per_yr: Floats  # On the sky, so with cos(dec).
+    pm_dec_mas_per_yr: Floats
+    pm_epoch_yr: Floats
+
+    def __init__(
+        self,
+        *,
+        name: Any = "",
+        filter: Any = "",
+        exposure_table: ExposureTable | None = None,
+        extra: Columns | None = None,
+        origin: Origin | None = None,
+        **columns: Numbers,
+    ) -> None:
+        if unknown := columns.keys() - RANGES.keys():
+            raise TypeError(f"Targets has no column {unknown.pop()}")
+        rows = np.size(columns.get("ra_deg", ()))
+        self.origin = origin or Origin()
+        self.exposure_table = exposure_table
+        self.extra = extra or {}
+        for column, allowed in RANGES.items():
+            setattr(self, column, self._checked(column, columns.get(column), allowed, rows))
+        self.ra_deg %= 360
+        self.filter: Texts = _per_row("filter", np.asarray(filter, object), rows)
+        self.name: Texts = self._told_apart(_per_row("name", np.asarray(name, object), rows))
+        for row in np.flatnonzero(self.latest_s <= self.earliest_s)[:1]:
+            raise InputError(
+                f"{self.origin.place(row)}: the window of {self.name[row]} ends before it "
+                "begins. Check the dates: they change at midnight UTC."
+            )
+
+    def __len__(self) -> int:
+        return len(self.ra_deg)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} targets from {self.origin.source}>"
+
+    def changed(self, **changes: Any) -> Self:
+        """A copy with some columns replaced."""
+        return type(self)(**vars(self) | changes)
+
+    def take(self, rows: Ints) -> Self:
+        """These rows, in this order."""
+        arrays = {key: value[rows] for key, value in vars(self).items() if hasattr(value, "shape")}
+        table = self.exposure_table
+        if table is not None:
+            target, entry = np.nonzero(rows[:, None] == table.target)
+            table = ExposureTable(target, table.start_s[entry], table.exposure_s[entry])
+        lines = None if self.origin.lines is None else self.origin.lines[rows]
+        return self.changed(
+            **arrays,
+            exposure_table=table,
+            extra={heading: cells[rows] for heading, cells in self.extra.items()},
+            origin=replace(self.origin, lines=lines),
+        )
+
+    def at_time(self, time_s: float) -> Self:
+        """The list with its proper motions applied."""
+        east, north = np.nan_to_num([self.pm_ra_mas_per_yr, self.pm_dec_mas_per_yr]) / 3.6e6
+        if not (east.any() or north.any()):
+            return self
+        years = 1970 + time_s / (365.25 * DAY_S) - np.nan_to_num(self.pm_epoch_yr, nan=2000)
+        return self.changed(
+            ra_deg=(self.ra_deg + years * east / np.cos(np.radians(self.dec_deg))) % 360,
+            dec_deg=np.clip(self.dec_deg + years * north, -90, 90),
+            pm_ra_mas_per_yr=None,
+            pm_dec_mas_per_yr=None,
+            pm_epoch_yr=None,
+        )
+
+    def require_exposures(self) -> None:
+        missing = np.isnan(self.exposure_s) & (self.priority > 0)
+        if self.exposure_table is not None:
+            missing[self.exposure_table.target] = False
+        for row in np.flatnonzero(missing)[:1]:
+            others = f" Nor do {missing.sum() - 1} more rows." if missing.sum() > 1 else ""
+            raise InputError(
+                f"{self.origin.place(row)}: {self.name[row]} has no exposure time.{others} "
+                "Add an exposure_s column, or give --exposure SECONDS."
+            )
+
+    def _checked(self, column: str, given: Numbers, allowed: Range, rows: int) -> Numbers:
+        values = _per_row(column, np.asarray(np.nan if given is None else given, float), rows)
+        if allowed.default is not None:
+            values[np.isnan(values)] = allowed.default
+        bad = allowed.excludes(values) | (np.isnan(values) & (allowed.default is None))
+        for row in np.flatnonzero(bad)[:1]:
+            raise InputError(
+                f"{self.origin.place(row)}: {column} is {values[row]:g}. Give {allowed}."
+            )
+        return values.astype(np.int64) if allowed.whole else values
+
+    def _told_apart(self, names: Texts) -> Texts:
+        """A name and a filter pick out one row: the second M31 becomes "M31 (2)"."""
+        names[:] = [str(name) or f"target-{row + 1}" for row, name in enumerate(names)]
+        if len(set(names)) == len(names):
+            return names
+        keys = list(zip(names, self.filter, strict=True))
+        taken, copies = set(keys), Counter[tuple[str, str]]()
+        for row, (name, band) in enumerate(keys):
+            copies[name, band] += 1
+            if copies[name, band] > 1:
+                while (f"{name} ({copies[name, band]})", band) in taken:
+                    copies[name, band] += 1
+                names[row] = f"{name} ({copies[name, band]})"
+        return names
+
+
+def _per_row(column: str, values: Numbers, rows: int) -> Numbers:
+    if values.ndim > 1 or (values.ndim == 1 and len(values) != rows):
+        raise InputError(f"{column} has shape {values.shape}. Give one value, or {rows}.")
+    return np.broadcast_to(values, rows).copy()

@@ -1,0 +1,1 @@
+"""A telescope: its description, where it may point and how it moves."""

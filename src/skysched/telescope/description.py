@@ -1,0 +1,124 @@
+"""The telescope file."""
+
+import datetime as dt
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+Positive = Annotated[float, Field(gt=0)]
+Seconds = Annotated[float, Field(ge=0, le=86_400)]
+Altitude = Annotated[float, Field(ge=0, le=90)]
+Azimuth = Annotated[float, Field(ge=0, le=360)]
+Declination = Annotated[float, Field(ge=-90, le=90)]
+Hours = Annotated[float, Field(ge=0, le=12)]
+Keyword = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+
+DEFAULT_MAX_AIRMASS = 2.0
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Site(Section):
+    latitude_deg: Declination
+    longitude_deg: Annotated[float, Field(ge=-180, le=360)]
+    height_m: Annotated[float, Field(ge=-500, le=10_000)] = 0
+    timezone: str | None = None
+    zenith_seeing_arcsec: Annotated[float, Field(ge=0.01, le=20)] = 0.9
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_known(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError("use an IANA name such as America/Santiago") from None
+
+    @property
+    def east_deg(self) -> float:
+        """The longitude from −180 to 180."""
+        return self.longitude_deg - 360 * (self.longitude_deg > 180)
+
+    @property
+    def zone(self) -> dt.tzinfo:
+        if self.timezone:
+            return ZoneInfo(self.timezone)
+        return dt.timezone(dt.timedelta(hours=round(self.east_deg / 15)))
+
+
+class Obstruction(Section):
+    """A floor on altitude over the sector that runs east from one azimuth to the other."""
+
+    from_azimuth_deg: Azimuth
+    to_azimuth_deg: Azimuth
+    min_altitude_deg: Altitude = 90
+
+
+class Limits(Section):
+    max_airmass: Annotated[float, Field(ge=1)] | None = None
+    min_altitude_deg: Altitude | None = None
+    max_altitude_deg: Altitude = 90
+    max_hour_angle_h: Hours = 12
+    hour_angle_by_dec: tuple[tuple[Declination, Hours], ...] = ()
+    horizon: tuple[Obstruction, ...] = ()
+    min_moon_separation_deg: Annotated[float, Field(ge=0, le=180)] = 30
+    max_sun_altitude_deg: Annotated[float, Field(ge=-90, le=90)] = -18
+
+    @property
+    def airmass_limit(self) -> float:
+        """The default applies only where nothing else keeps the telescope off the horizon."""
+        unlimited = self.min_altitude_deg is not None
+        return self.max_airmass or (float("inf") if unlimited else DEFAULT_MAX_AIRMASS)
+
+
+class Slew(Section):
+    model: Annotated[Literal["great-circle", "equatorial", "alt-az"], Keyword] = "great-circle"
+    rate_deg_per_s: Positive = 1.0
+    hour_angle_rate_deg_per_s: Positive | None = None
+    dec_rate_deg_per_s: Positive | None = None
+    azimuth_rate_deg_per_s: Positive | None = None
+    altitude_rate_deg_per_s: Positive | None = None
+    wrap_azimuth_deg: Azimuth | None = None
+    settle_s: Seconds = 0
+
+    @property
+    def axis_rates_deg_per_s(self) -> tuple[float, float]:
+        """Around the mount's pole, and towards it."""
+        around, towards = {
+            "great-circle": (None, None),
+            "equatorial": (self.hour_angle_rate_deg_per_s, self.dec_rate_deg_per_s),
+            "alt-az": (self.azimuth_rate_deg_per_s, self.altitude_rate_deg_per_s),
+        }[self.model]
+        return around or self.rate_deg_per_s, towards or self.rate_deg_per_s
+
+
+class Instrument(Section):
+    readout_s: Seconds = 0
+    filter_change_s: Seconds = 0
+    overheads: Annotated[Literal["serial", "parallel"], Keyword] = "serial"
+
+
+class Telescope(Section):
+    name: str = "Telescope"
+    site: Site
+    limits: Limits = Limits()
+    slew: Slew = Slew()
+    instrument: Instrument = Instrument()
+
+    @classmethod
+    def load(cls, source: str | Path) -> Self:
+        """A preset's name, an MPC observatory code, or the path of a TOML file."""
+        from skysched.telescope.loading import load
+
+        return load(cls, source)
+
+    def changed(self, **sections: Mapping[str, Any]) -> Self:
+        """A copy with some keys changed, as in `changed(limits={"max_airmass": 1.5})`."""
+        from skysched.telescope.loading import merged, validated
+
+        settings = merged(self.model_dump(exclude_unset=True), sections)
+        return validated(type(self), settings, self.name)

@@ -1,0 +1,129 @@
+"""A checker of plans built on astropy alone. It imports nothing from skysched."""
+
+import warnings
+from contextlib import contextmanager
+
+import numpy as np
+from astropy import units as u
+from astropy.coordinates import AltAz, EarthLocation, HADec, SkyCoord, get_body
+from astropy.coordinates.erfa_astrom import ErfaAstromInterpolator, erfa_astrom
+from astropy.time import Time
+from astropy.utils import data, iers
+
+ARCMIN_DEG = 1 / 60
+
+
+@contextmanager
+def offline():
+    with (
+        iers.conf.set_temp("auto_download", False),
+        iers.conf.set_temp("auto_max_age", None),
+        iers.conf.set_temp("iers_degraded_accuracy", "ignore"),
+        data.conf.set_temp("allow_internet", False),
+        erfa_astrom.set(ErfaAstromInterpolator(1200 * u.s)),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        yield
+
+
+def location(site):
+    return EarthLocation.from_geodetic(
+        site["longitude_deg"], site["latitude_deg"], site["height_m"]
+    )
+
+
+def seen(site, ra_deg, dec_deg, time, frame=AltAz):
+    place = frame(obstime=time, location=location(site))
+    return SkyCoord(ra_deg, dec_deg, unit="deg").transform_to(place)
+
+
+def body(site, name, time):
+    place = location(site)
+    return get_body(name, time, place).transform_to(AltAz(obstime=time, location=place))
+
+
+def hardie(altitude_deg):
+    excess = 1 / np.sin(np.radians(np.maximum(altitude_deg, 3))) - 1
+    return 1 + excess - 0.0018167 * excess - 0.002875 * excess**2 - 0.0008083 * excess**3
+
+
+def broken_rules(plan, telescope, samples=5):
+    """`plan` maps headings to columns, and `telescope` is the telescope file as a dict."""
+    with offline():
+        start, end = (Time(np.asarray(plan[key], str)) for key in ("start_utc", "end_utc"))
+        rules = _limits(plan, telescope, start, end, samples) | _timing(plan, telescope, start, end)
+    return {rule: np.flatnonzero(~held).tolist() for rule, held in rules.items() if not held.all()}
+
+
+def _limits(plan, telescope, start, end, samples):
+    site, limits = telescope["site"], telescope["limits"]
+    time = start[:, None] + (end - start)[:, None] * np.linspace(0, 1, samples)
+    ra_deg, dec_deg = (np.asarray(plan[key])[:, None] for key in ("ra_deg", "dec_deg"))
+    sky, equatorial = (seen(site, ra_deg, dec_deg, time, frame) for frame in (AltAz, HADec))
+    moon, altitude_deg = body(site, "moon", time), sky.alt.deg
+    greatest_h = limits["max_hour_angle_h"]
+    if limits["hour_angle_by_dec"]:
+        by_dec = np.interp(
+            equatorial.dec.deg - ARCMIN_DEG, *np.transpose(limits["hour_angle_by_dec"])
+        )
+        greatest_h = np.minimum(greatest_h, by_dec)
+    airmass = limits["max_airmass"] or (np.inf if limits["min_altitude_deg"] is not None else 2)
+    slack_h = ARCMIN_DEG / 15 / np.cos(equatorial.dec.rad)
+    rules = {
+        "twilight": body(site, "sun", time).alt.deg <= limits["max_sun_altitude_deg"] + ARCMIN_DEG,
+        "airmass": hardie(altitude_deg + ARCMIN_DEG) <= airmass,
+        "floor": altitude_deg >= (limits["min_altitude_deg"] or 0) - ARCMIN_DEG,
+        "ceiling": altitude_deg <= limits["max_altitude_deg"] + ARCMIN_DEG,
+        "hour angle": np.abs(equatorial.ha.hour) <= greatest_h + slack_h,
+        "moon": (sky.separation(moon).deg >= limits["min_moon_separation_deg"] - ARCMIN_DEG)
+        | (moon.alt.deg < ARCMIN_DEG),
+    }
+    for number, sector in enumerate(limits["horizon"]):
+        into_deg = (sky.az.deg - sector["from_azimuth_deg"]) % 360
+        width_deg = (sector["to_azimuth_deg"] - sector["from_azimuth_deg"]) % 360
+        edge_deg = ARCMIN_DEG / np.cos(sky.alt.rad)
+        behind = (edge_deg < into_deg) & (into_deg < width_deg - edge_deg)
+        rules[f"horizon {number}"] = ~behind | (
+            altitude_deg > sector["min_altitude_deg"] - ARCMIN_DEG
+        )
+    middle = hardie(altitude_deg[:, samples // 2])
+    rules = {rule: held.all(axis=1) for rule, held in rules.items()}
+    return rules | {"airmass column": np.abs(plan["airmass"] / middle - 1) < 2e-3}
+
+
+def _timing(plan, telescope, start, end):
+    slew, instrument = telescope["slew"], telescope["instrument"]
+    ra_deg, dec_deg, count = (np.asarray(plan[key]) for key in ("ra_deg", "dec_deg", "count"))
+    rate = slew["rate_deg_per_s"]
+    if slew["model"] == "great-circle":
+        places = SkyCoord(ra_deg, dec_deg, unit="deg")
+        slew_s = places[:-1].separation(places[1:]).deg / rate
+    elif slew["model"] == "equatorial":
+        slew_s = np.maximum(
+            np.abs((np.diff(ra_deg) + 180) % 360 - 180)
+            / (slew["hour_angle_rate_deg_per_s"] or rate),
+            np.abs(np.diff(dec_deg)) / (slew["dec_rate_deg_per_s"] or rate),
+        )
+    else:
+        left, reached = (seen(telescope["site"], ra_deg, dec_deg, time) for time in (end, start))
+        left, reached, wrap_deg = left[:-1], reached[1:], slew["wrap_azimuth_deg"]
+        turn_deg = (reached.az.deg - left.az.deg + 180) % 360 - 180
+        if wrap_deg is not None:
+            turn_deg = (reached.az.deg - wrap_deg) % 360 - (left.az.deg - wrap_deg) % 360
+        unsure_deg = ARCMIN_DEG * (1 / np.cos(left.alt.rad) + 1 / np.cos(reached.alt.rad))
+        slew_s = np.maximum(
+            (np.abs(turn_deg) - unsure_deg) / (slew["azimuth_rate_deg_per_s"] or rate),
+            (np.abs(reached.alt.deg - left.alt.deg) - 2 * ARCMIN_DEG)
+            / (slew["altitude_rate_deg_per_s"] or rate),
+        )
+    filters = np.asarray(plan["filter"], str)
+    changes = (filters[1:] != filters[:-1]) & (filters[1:] != "") & (filters[:-1] != "")
+    parts_s = np.broadcast_arrays(
+        slew_s + slew["settle_s"], changes * instrument["filter_change_s"], instrument["readout_s"]
+    )
+    needed_s = (np.max if instrument["overheads"] == "parallel" else np.sum)(parts_s, axis=0)
+    length_s = count * plan["exposure_s"] + (count - 1) * instrument["readout_s"]
+    return {
+        "transition": (start[1:] - end[:-1]).sec >= needed_s - 0.003,
+        "length": np.abs((end - start).sec - length_s) < 0.003,
+    }

@@ -1,0 +1,77 @@
+"""Telescopes and lists for tests."""
+
+from pathlib import Path
+
+import numpy as np
+
+from skysched import Night, Targets, Telescope
+from skysched.times import parse_time_s
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = ROOT / "examples"
+KECK = {"latitude_deg": 19.8260, "longitude_deg": -155.4747, "height_m": 4145}
+
+
+def at(clock):
+    return parse_time_s(f"2024-02-19T{clock}")
+
+
+def keck_night(targets=None, limits=None, site=KECK, date="2024-02-18", **options):
+    """A plain telescope on Maunakea. By default, one target at (150°, +20°) for 20 minutes."""
+    telescope = Telescope(site=site, limits=limits or {})
+    targets = {"ra_deg": [150], "dec_deg": [20], "exposure_s": 1200} | (targets or {})
+    return Night(Targets(**targets), telescope, date, **options)
+
+
+def random_targets(count, seed=0, longest_s=900, **columns):
+    random = np.random.default_rng(seed)
+    drawn = {
+        "ra_deg": random.uniform(0, 360, count),
+        "dec_deg": np.degrees(np.arcsin(random.uniform(-1, 1, count))),
+        "exposure_s": random.integers(30, longest_s, count),
+        "count": random.integers(1, 3, count),
+        "priority": random.integers(1, 11, count),
+        "filter": random.choice(["g", "r"], count).astype(object),
+    }
+    return Targets(**drawn | columns)
+
+
+def random_telescope(seed):
+    random = np.random.default_rng(seed)
+    sector_deg = random.uniform(0, 360)
+    return Telescope(
+        site={
+            "latitude_deg": random.uniform(-48, 48),
+            "longitude_deg": random.uniform(-180, 180),
+            "height_m": random.uniform(0, 5000),
+        },
+        limits={
+            "max_airmass": random.uniform(1.5, 3),
+            "min_altitude_deg": random.uniform(10, 35),
+            "max_altitude_deg": random.uniform(70, 88),
+            "max_hour_angle_h": random.uniform(2, 8),
+            "hour_angle_by_dec": [(-30, 6), (70, random.uniform(2, 6))],
+            "horizon": [
+                {
+                    "from_azimuth_deg": sector_deg,
+                    "to_azimuth_deg": (sector_deg + random.uniform(20, 120)) % 360,
+                    "min_altitude_deg": random.uniform(35, 65),
+                }
+            ],
+            "min_moon_separation_deg": random.uniform(0, 70),
+            "max_sun_altitude_deg": random.uniform(-17, -8),
+        },
+        slew={
+            "model": ["great-circle", "equatorial", "alt-az"][seed % 3],
+            "rate_deg_per_s": random.uniform(0.3, 3),
+            "dec_rate_deg_per_s": random.uniform(0.3, 3),
+            "altitude_rate_deg_per_s": random.uniform(0.3, 3),
+            "wrap_azimuth_deg": random.uniform(0, 360) if seed % 2 else None,
+            "settle_s": random.uniform(0, 20),
+        },
+        instrument={
+            "readout_s": random.uniform(0, 60),
+            "filter_change_s": random.uniform(0, 90),
+            "overheads": random.choice(["serial", "parallel"]),
+        },
+    )
