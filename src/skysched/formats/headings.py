@@ -1,0 +1,127 @@
+"""Which column is which, and in what unit: the words that people put above their columns."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+# Patterns match a heading once it is in lower case, with only its letters and digits left.
+DEGREES = {"deg(?:ree)?s?|dms|ddmm(?:s+)?": 1.0, "rad(?:ian)?s?": 180 / math.pi}
+RA_UNITS = DEGREES | {"hourangle|h(?:ou)?rs?(?:min)?|hms|hhmm(?:s+)?|h": 15.0}
+SECONDS = {
+    "sec(?:ond)?s?|s|hhmmss|hms": 1.0,
+    "ms|msec|milliseconds?": 1e-3,
+    "ks|ksec": 1e3,
+    "min(?:ute)?s?|m": 60.0,
+    "h(?:ou)?rs?|h": 3600.0,
+    "days?|d": 86_400.0,
+}
+MAS_A_YEAR = {"mas(?:per)?(?:yr|year|a|y)1?": 1.0, "arcsec(?:per)?(?:yr|year|a|y)1?": 1e3}
+_FRAMES = "j?20000?|icrs|fk5|b?19500?|fk4|decimal|sexagesimal|sex|str(?:ing)?|j"
+_CLOCKS = "utc?|gmt|local|mjd|jd|isot?|time|date"
+
+
+@dataclass(frozen=True, eq=False)
+class Role:
+    """A meaning that a column can have. `aliases` are patterns, the most telling first."""
+
+    name: str
+    aliases: str
+    units: Mapping[str, float] = field(default_factory=dict)
+    remarks: str = ""  # Words that may follow the alias and leave the unit alone.
+    needs_unit: bool = False
+
+
+class Match(NamedTuple):
+    rank: int
+    unit: float | None
+    remarks: str
+    unknown: str  # What stood in brackets and was not understood.
+
+
+NAME = Role(
+    "name",
+    "name (?:target|object|obj|star|source|field)name target object star source field designation "
+    "mainid (?:target|object|obj|source|field|unique)id id identifier label hex",
+)
+RA = Role("ra", "ra rightascension (?:field|target|obj|tel)ra alpha α", RA_UNITS, _FRAMES)
+DEC = Role("dec", "dec declination decl de (?:field|target|obj|tel)dec delta δ", DEGREES, _FRAMES)
+RA_MINUTES = Role("ra_minutes", "ram ramin(?:ute)?s?")
+EQUINOX = Role("equinox", "equinox radesys")
+EPOCH = Role("pm_epoch_yr", "pmepoch refepoch epoch", remarks="yr|year")
+PM_RA = Role("pm_ra_mas_per_yr", "pmra(?:cosdec)? propermotion(?:in)?ra", MAS_A_YEAR, "", True)
+PM_DEC = Role("pm_dec_mas_per_yr", "pmdec? propermotion(?:in)?dec", MAS_A_YEAR, "", True)
+EXPOSURE = Role(
+    "exposure_s",
+    "exposure(?:time|length)? exp(?:time|t)? texp otmexptime int(?:egration)?time integration "
+    "itime tint duration",
+    SECONDS,
+)
+COUNT = Role(
+    "count", "count n(?:um(?:ber)?)?(?:of)?exp(?:s|osures)? exposures(?:pervisit)? nframes frames"
+)
+PRIORITY = Role("priority", "priority prio? prior weight")
+RANK = Role("rank", "rank")
+FILTER = Role("filter", "filters? bands? filtername passband filt")
+EARLIEST = Role("earliest_utc", "earliest(?:start)? notbefore windowstart early", remarks=_CLOCKS)
+LATEST = Role("latest_utc", "latest(?:end)? notafter windowend late", remarks=_CLOCKS)
+MAX_AIRMASS = Role("max_airmass", "max(?:imum)?airmass airmass(?:max|limit)")
+MIN_ALTITUDE = Role("min_altitude_deg", "min(?:imum)?(?:alt(?:itude)?|elev(?:ation)?)", DEGREES)
+MIN_MOON = Role(
+    "min_moon_separation_deg",
+    "min(?:imum)?(?:moon|lunar)(?:sep(?:aration)?|dist(?:ance)?|angle)?",
+    DEGREES,
+)
+GOAL = Role("goal_s", "goal depthgoal goal(?:depth|time|teff)", SECONDS)
+VISITS = Role("visits", "n?visits visits(?:in|per|a)night nintramax")
+MIN_GAP = Role("min_gap_s", "min(?:imum)?gap", SECONDS)
+CADENCE_H = Role("cadence_h", "intranightcadence tauintra", SECONDS)
+REQUIRED = Role("required", "required must(?:observe)? mandatory")
+ACTIVE = Role("active", "active enabled")
+TILING = Role("tiling", "tiling")
+EXPOSURE_AT = Role("exposure_at_utc", "exposureat otmstart", remarks=_CLOCKS)
+
+START = Role(
+    "start_utc",
+    "(?:utc?|observation)?start begin from datetime timestamp time(?:obs)? utc? mjd(?:obs)?",
+    remarks=_CLOCKS,
+)
+DATE = Role("date_utc", "(?:utc?)?date(?:obs)?", remarks="utc?|gmt|local")
+END = Role("end_utc", "(?:utc?)?(?:end|stop) finish until to", remarks=_CLOCKS)
+TAU = Role("tau", "tau τ teff")
+
+
+@lru_cache(maxsize=4096)
+def match(role: Role, heading: str) -> Match | None:
+    if len(heading) > 100:
+        return None
+    # Without its underscore, exposure_s would read as a number of exposures.
+    spelt_out = re.sub(r"[\W_]s$", "sec", heading.lower().replace("°", "deg"))
+    words, *brackets = re.split(r"[(\[]", spelt_out)
+    word = "|".join(filter(None, [*role.units, role.remarks, "in"]))
+    for rank, alias in enumerate(role.aliases.split()):
+        found = re.fullmatch(f"(?:{alias})((?:{word}){{0,4}})", _squashed(words))
+        if found is None:
+            continue
+        known = [b for b in brackets if re.fullmatch(f"(?:{word}){{0,4}}", _squashed(b))]
+        remarks = found[1] + "".join(map(_squashed, known))
+        unit = _unit(role, remarks)
+        if role.needs_unit and unit is None:
+            return None
+        unknown = "".join(b for b in brackets if b not in known).strip(")] ")
+        return Match(rank, unit, remarks, unknown if role.units or role.remarks else "")
+    return None
+
+
+def _unit(role: Role, remarks: str) -> float | None:
+    others = "|".join(filter(None, [role.remarks, "in"]))
+    for pattern, unit in role.units.items():
+        if re.fullmatch(f"(?:{others})*(?:{pattern})(?:{others})*", remarks):
+            return unit
+    return None
+
+
+def _squashed(text: str) -> str:
+    return re.sub(r"[\W_]", "", text)

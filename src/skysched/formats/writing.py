@@ -1,0 +1,182 @@
+"""Writing tables. A file appears whole or not at all."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import re
+import secrets
+import shutil
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from skysched.arrays import Columns
+from skysched.errors import InputError
+from skysched.formats.cells import as_spreadsheet_text
+from skysched.formats.starlist import write_starlist
+
+Writer = TypeVar("Writer")
+Subject = TypeVar("Subject")
+
+_ROWS_A_BLOCK = 50_000
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """A scratch file that takes the place of `path` if the block ends well."""
+    final = Path(path).resolve()
+    scratch = final.with_name(f".{secrets.token_hex(4)}.{final.name[-100:]}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        if final.exists():
+            shutil.copymode(final, scratch)
+        scratch.replace(final)
+    except OSError as problem:
+        raise InputError(f"Cannot write {path}: {problem.strerror or problem}.") from None
+    finally:
+        if scratch.exists():
+            scratch.unlink()
+
+
+def writer_for(path: str | Path, writers: Mapping[str, Writer]) -> Writer:
+    """The writer for the longest ending that fits."""
+    for ending in sorted(writers, key=len, reverse=True):
+        if str(path).lower().endswith(ending):
+            return writers[ending]
+    raise InputError(f"Cannot tell the format of {path}. End it with one of: {' '.join(writers)}.")
+
+
+def require_writable(outputs: Iterable[Path], inputs: Sequence[str | Path] = ()) -> None:
+    """Refuse, before any work is done, an output that could not be written or is an input."""
+    for path in outputs:
+        if not path.resolve().parent.is_dir():
+            raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it.")
+        if path.exists() and not path.is_file():
+            raise InputError(f"Cannot write {path}: it is not a file. Choose another name.")
+        if path.exists() and any(path.samefile(source) for source in inputs):
+            raise InputError(f"{path} is an input, and writing would destroy it. Choose another.")
+
+
+def write_csv(columns: Columns, path: Path, separator: str = ",") -> None:
+    opener: Any = partial(gzip.open, compresslevel=3) if path.suffix.lower() == ".gz" else open
+    with opener(path, "wt", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+        writer.writerow(map(as_spreadsheet_text, columns))
+        for first in range(0, len(next(iter(columns.values()))), _ROWS_A_BLOCK):
+            block = (values[first : first + _ROWS_A_BLOCK] for values in columns.values())
+            writer.writerows(zip(*map(_csv_cells, block), strict=True))
+
+
+def _csv_cells(values: Any) -> list[Any]:
+    cells = plain_values(values)
+    if values.dtype.kind != "O":
+        return cells
+    safe = {text: as_spreadsheet_text(str(text)) for text in set(cells)}
+    return [safe[text] for text in cells]
+
+
+def plain_values(values: Any) -> list[Any]:
+    """Python's own values: None for NaN, and integers for a column of whole numbers."""
+    if values.dtype.kind == "f":
+        if np.isnan(values).any():
+            values = np.where(np.isnan(values), None, values)
+        elif (values == values.round()).all():
+            values = values.astype(np.int64)
+    listed: list[Any] = values.tolist()
+    return listed
+
+
+def rows_of(columns: Columns) -> Iterator[dict[str, Any]]:
+    for cells in zip(*map(plain_values, columns.values()), strict=True):
+        yield dict(zip(columns, cells, strict=True))
+
+
+def write_objects(rows: Iterable[dict[str, Any]], path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.write("[")
+        for number, row in enumerate(rows):
+            file.write(("," if number else "") + "\n" + json.dumps(row, ensure_ascii=False))
+        file.write("\n]\n")
+
+
+def write_sispi(columns: Columns, path: Path) -> None:
+    """A DECam script. It keeps the order; the telescope takes each entry when it is ready."""
+    ours = {"name": "object", "ra_deg": "RA", "dec_deg": "dec", "filter": "filter"}
+    ours |= {"exposure_s": "expTime", "count": "count", "start_utc": "start_utc"}
+    theirs = {h: h.lower() for h in columns if h.lower() in ("propid", "program", "comment")}
+    kept = {key: columns[heading] for heading, key in (ours | theirs).items() if heading in columns}
+    rows = ({key: value for key, value in row.items() if value != ""} for row in rows_of(kept))
+    write_objects(({"expType": "object"} | row for row in rows), path)
+
+
+def to_table(columns: Columns) -> Any:
+    """An astropy Table."""
+    from astropy.table import Table
+
+    return Table({h: v.astype(str) if v.dtype.kind == "O" else v for h, v in columns.items()})
+
+
+def write_ecsv(columns: Columns, path: Path) -> None:
+    """astropy would take a name that begins with # for a comment, unless it is in quotes."""
+    text = io.StringIO()
+    to_table(columns).write(text, format="ascii.ecsv")
+    header, _, rows = text.getvalue().partition(f"\n{next(iter(columns))} ")
+    rows = re.sub(r"(?m)^(#\S*)", r'"\1"', rows)
+    path.write_text(f"{header}\n{next(iter(columns))} {rows}", encoding="utf-8")
+
+
+def write_fits(columns: Columns, path: Path) -> None:
+    """FITS holds only ASCII, so other characters are written as Python escapes them."""
+    table = to_table(
+        {
+            _escaped(heading): np.array([*map(_escaped, values)], str)
+            if values.dtype.kind == "O"
+            else values
+            for heading, values in columns.items()
+        }
+    )
+    table.meta["ESCAPED"] = True
+    with warnings.catch_warnings(action="ignore"):  # It advises against spaces in headings.
+        table.write(path, format="fits")
+
+
+def _escaped(text: str) -> str:
+    return text.encode("unicode_escape").decode()
+
+
+TABLE_WRITERS: dict[str, Callable[[Columns, Path], None]] = {
+    ".csv": write_csv,
+    ".csv.gz": write_csv,
+    ".tsv": partial(write_csv, separator="\t"),
+    ".ecsv": write_ecsv,
+    ".fits": write_fits,
+    ".json": lambda columns, path: write_objects(rows_of(columns), path),
+    ".starlist": write_starlist,
+    ".txt": write_starlist,
+    ".sispi": write_sispi,
+    ".sispi.json": write_sispi,
+}
+
+
+def write_all(
+    subject: Subject,
+    paths: Iterable[str | Path],
+    writers: Mapping[str, Callable[[Subject, Path], None]],
+) -> None:
+    """If any file cannot be written, none is replaced."""
+    with ExitStack() as files:
+        for path in paths:
+            writer_for(path, writers)(subject, files.enter_context(replacing(path)))
+
+
+def write_table(columns: Columns, *paths: str | Path) -> None:
+    write_all(columns, paths, TABLE_WRITERS)

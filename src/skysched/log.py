@@ -1,0 +1,103 @@
+"""Visits that were made or planned elsewhere: an exposure log, a plan, a list of what is done."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from itertools import cycle
+from typing import Self
+
+import numpy as np
+
+from skysched.arrays import Floats, Ints, Mask, Texts
+from skysched.sky.ephemeris import separation_deg, unit_vectors
+from skysched.targets import Origin, Targets
+
+UNKNOWN = -1
+SAME_PLACE_DEG = 0.1
+
+
+@dataclass(frozen=True)
+class Log:
+    """A row a visit. What the source does not give is NaN, or empty text. Times are UTC seconds."""
+
+    name: Texts
+    filter: Texts
+    ra_deg: Floats
+    dec_deg: Floats
+    start_s: Floats
+    end_s: Floats
+    exposure_s: Floats
+    count: Floats
+    tau: Floats
+    fwhm_arcsec: Floats
+    origin: Origin = field(default_factory=Origin)
+
+    @classmethod
+    def of_names(cls, names: Sequence[str], source: str = "the visits done") -> Self:
+        blank = np.full(len(names), np.nan)
+        texts = np.array(names, object), np.full(len(names), "", object)
+        return cls(*texts, blank, blank, blank, blank, blank, blank, blank, blank, Origin(source))
+
+    @classmethod
+    def joined(cls, logs: Sequence[Self]) -> Self:
+        if len(logs) == 1:
+            return logs[0]
+        arrays = {key: np.concatenate([vars(log)[key] for log in logs]) for key in _COLUMNS}
+        return cls(**arrays, origin=Origin(" and ".join(log.origin.source for log in logs)))
+
+    def __len__(self) -> int:
+        return len(self.name)
+
+    def take(self, rows: Ints | Mask) -> Self:
+        lines = None if self.origin.lines is None else self.origin.lines[rows]
+        arrays = {key: vars(self)[key][rows] for key in _COLUMNS}
+        return replace(self, **arrays, origin=replace(self.origin, lines=lines))
+
+    def in_time_order(self) -> Self:
+        return self.take(np.argsort(self.start_s, kind="stable"))
+
+    def targets_in(self, targets: Targets) -> Ints:
+        """Each visit's row in a list, or UNKNOWN: by name where that fits, or else by position."""
+        rows: dict[tuple[str, str], int] = {}
+        for spell in (str, _loosely):
+            for row, (name, band) in enumerate(zip(targets.name, targets.filter, strict=True)):
+                rows.setdefault((spell(name), band), row)
+                rows.setdefault((spell(name), ""), row)
+        keys = list(zip(self.name, self.filter, strict=True))
+        unfiltered = targets.filter == ""
+        found = {}
+        for name, band in set(keys):
+            spellings = (name, _loosely(name))
+            exact = (rows[s, band] for s in spellings if (s, band) in rows)
+            plain = (rows[s, ""] for s in spellings if (s, "") in rows and unfiltered[rows[s, ""]])
+            found[name, band] = next(exact, next(plain, UNKNOWN))
+        target = np.array([found[key] for key in keys], np.int64)
+
+        seen, listed = (unit_vectors(x.ra_deg, x.dec_deg) for x in (self, targets))
+        target[separation_deg(seen, listed[target]) > SAME_PLACE_DEG] = UNKNOWN
+        unmatched = (target == UNKNOWN) & np.isfinite(self.ra_deg + self.dec_deg)
+        for band in set(self.filter[unmatched]):
+            visits = np.flatnonzero(unmatched & (self.filter == band))
+            options = np.flatnonzero(unfiltered | (targets.filter == band) | (band == ""))
+            target[visits] = _nearest(seen[visits], listed, options)
+        return target
+
+
+_COLUMNS = [column.name for column in fields(Log) if column.name != "origin"]
+
+
+def _loosely(name: str) -> str:
+    return "".join(name.casefold().split())
+
+
+def _nearest(seen: Floats, listed: Floats, options: Ints) -> list[int]:
+    """Rows that share a position take their visits in turn."""
+    from scipy.spatial import KDTree
+
+    twins = defaultdict(list)
+    for row in options.tolist():
+        twins[listed[row].tobytes()].append(row)
+    turns = [cycle(rows) for rows in twins.values()] + [cycle([UNKNOWN])]
+    places = listed[[rows[0] for rows in twins.values()]]
+    _, nearest = KDTree(places).query(seen, distance_upper_bound=np.radians(SAME_PLACE_DEG))
+    return [next(turns[place]) for place in np.atleast_1d(nearest)]
