@@ -1,0 +1,43 @@
+"""A telescope scheduler for nights and surveys, with a proven bound on every plan."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skysched.checking import check as check
+    from skysched.errors import InputError as InputError
+    from skysched.formats.logs import read_log as read_log
+    from skysched.formats.target_lists import read_targets as read_targets
+    from skysched.log import Log as Log
+    from skysched.night.problem import Night as Night
+    from skysched.plan import Plan as Plan
+    from skysched.problem import Decisions as Decisions
+    from skysched.solving import solve as solve
+    from skysched.targets import Targets as Targets
+    from skysched.telescope.description import Telescope as Telescope
+
+# Imported on first use, so that `skysched --help` need not wait for Numba.
+_HOMES = {
+    "Decisions": "problem",
+    "InputError": "errors",
+    "Log": "log",
+    "Night": "night.problem",
+    "Plan": "plan",
+    "Targets": "targets",
+    "Telescope": "telescope.description",
+    "check": "checking",
+    "read_log": "formats.logs",
+    "read_targets": "formats.target_lists",
+    "solve": "solving",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

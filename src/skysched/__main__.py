@@ -1,0 +1,3 @@
+from skysched.cli import main
+
+main()

@@ -1,0 +1,19 @@
+"""Judging a plan from anywhere."""
+
+from typing import Any
+
+from skysched.formats.logs import read_plan
+from skysched.judging import Judgement
+from skysched.log import Log
+from skysched.night.check import check_night
+from skysched.night.problem import Night
+from skysched.plan import Plan, settled_bound
+
+
+def check(plan: Any, problem: Night) -> Judgement:
+    """Violations, score and bound for a Plan, a Log, or a file or table of names and starts."""
+    if not isinstance(plan, Log):
+        source = plan.columns if isinstance(plan, Plan) else plan
+        plan = read_plan(source, problem.telescope.site, problem.date)
+    judgement = check_night(problem, plan)
+    return judgement._replace(bound=settled_bound(judgement.score, judgement.bound))

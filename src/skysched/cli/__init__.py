@@ -1,0 +1,39 @@
+"""The command line: parse, call the library, print. Heavy imports wait inside the commands."""
+
+import gc
+import io
+import logging
+import sys
+
+import typer
+
+from skysched.cli import check, lists, night
+from skysched.cli.grouping import with_groups
+from skysched.errors import InputError
+
+app = typer.Typer(
+    help="Plan a night or a survey, with a proven bound on what any plan could reach.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (night.night, check.check, lists.targets):
+    app.command()(with_groups(command))
+
+
+def main() -> None:
+    gc.set_threshold(200_000)  # Importing Numba makes many objects and little garbage.
+    logger = logging.getLogger("skysched")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        app(prog_name="skysched")
+    except InputError as problem:
+        print(problem, file=sys.stderr)
+        sys.exit(2)
+    finally:
+        gc.freeze()  # Or the interpreter spends a tenth of a second sorting them on its way out.

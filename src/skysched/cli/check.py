@@ -1,0 +1,45 @@
+"""`skysched check`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import skysched
+from skysched.cli import printing
+from skysched.cli.options import ListFile, Reading, Setting, Tonight, option
+
+
+def check(
+    plan: Annotated[Path, typer.Argument(help="A plan, ours or hand-made: names and start times.")],
+    targets: ListFile,
+    setting: Setting,
+    reading: Reading,
+    tonight: Tonight,
+    json: Annotated[bool, option("Print only a summary object.", None, "--json")] = False,
+) -> None:
+    """Judge any plan: violations, score, distance to the bound."""
+    from skysched.formats.logs import read_plan
+    from skysched.plan import verdict
+    from skysched.telescope.dark_time import night_of
+
+    site = setting.load().site
+    visits = read_plan(plan, site, setting.date)
+    if setting.date is None and len(visits):
+        setting = replace(setting, date=str(night_of(site, visits.start_s.min())))
+    judgement = skysched.check(visits, tonight.night(targets, setting, reading))
+    if json:
+        printing.as_json(judgement.summary())
+    else:
+        for violation in judgement.violations:
+            printing.say(f"{violation.place}: {violation.name} {violation.problem}.")
+        score, bound, count, violations = judgement
+        printing.say(
+            f"{count:,} visits, {len(violations) or 'no'} violation{'s' * (len(violations) != 1)}."
+        )
+        printing.say(
+            f"Score {score:g}{' from the sound visits' * bool(violations)} against a bound of "
+            f"{bound:.6g}: {verdict(score, bound)}."
+        )
+    raise typer.Exit(1 if judgement.violations else 0)

@@ -1,0 +1,176 @@
+"""The options that commands share, and the objects that they describe."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import skysched
+from skysched.errors import InputError
+
+
+def option(help: str, metavar: str | None = None, *names: str) -> Any:
+    return Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+ListFile = Annotated[Path, Argument(metavar="TARGETS", help="The list of targets or fields.")]
+TelescopeName = Annotated[
+    str, option("A preset (blanco, keck1, keck2, palomar200), MPC code or TOML file.", "NAME")
+]
+Date = Annotated[str | None, option("The local date on which the (first) night begins.", "DATE")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The seed for all that is random.")]
+
+
+@dataclass
+class Reading:
+    exposure: Annotated[float | None, option("For rows that give none.", "SECONDS")] = None
+    priority: Annotated[
+        str | None, option("weight: larger is worth more (default). rank: 1 is first.", "MEANING")
+    ] = None
+    column: Annotated[
+        list[str] | None, option("Name a column, as in ra=alfa. Repeatable.", "ROLE=HEADING")
+    ] = None
+    ra_unit: Annotated[str | None, option("degrees or hours, for bare numbers.", "UNIT")] = None
+
+    @property
+    def columns(self) -> dict[str, str]:
+        for entry in self.column or ():
+            if "=" not in entry:
+                raise InputError(f"--column is {entry!r}. Write ROLE=HEADING, as in ra=alfa.")
+        return dict(entry.split("=", 1) for entry in self.column or ())
+
+    def targets(
+        self, path: Path, telescope: "skysched.Telescope | None", date: str | None
+    ) -> "skysched.Targets":
+        return skysched.read_targets(
+            path,
+            exposure_s=self.exposure,
+            priority=self.priority and self.priority.lower(),
+            columns=self.columns,
+            ra_unit=self.ra_unit
+            and {"d": "degrees", "h": "hours"}.get(self.ra_unit[0].lower(), self.ra_unit),
+            site=telescope.site if telescope else None,
+            date=date,
+        )
+
+
+@dataclass
+class Setting:
+    telescope: TelescopeName
+    date: Date = None
+    start: Annotated[
+        str | None, option("Begin at now, 07:30Z, '21:30 local', or a UTC date and time.", "TIME")
+    ] = None
+    end: Annotated[str | None, option("Finish by this time.", "TIME")] = None
+    done: Annotated[
+        list[str] | None,
+        option("A plan or log of visits made, or names. Repeatable.", "FILE|NAMES"),
+    ] = None
+    max_airmass: Annotated[float | None, option("In place of the telescope's.", "X")] = None
+    min_altitude: Annotated[float | None, option("In place of the telescope's.", "DEGREES")] = None
+    min_moon_separation: Annotated[float | None, option("Likewise.", "DEGREES")] = None
+    twilight: Annotated[float | None, option("The Sun's greatest altitude, as -12.", "DEGREES")] = (
+        None
+    )
+
+    def load(self) -> "skysched.Telescope":
+        limits = {
+            "max_airmass": self.max_airmass,
+            "min_altitude_deg": self.min_altitude,
+            "min_moon_separation_deg": self.min_moon_separation,
+            "max_sun_altitude_deg": self.twilight and -abs(self.twilight),
+        }
+        given = {key: value for key, value in limits.items() if value is not None}
+        return skysched.Telescope.load(self.telescope).changed(limits=given)
+
+    def visits_done(self, telescope: "skysched.Telescope") -> "skysched.Log | None":
+        logs = []
+        for entry in self.done or ():
+            if is_file(entry):
+                logs.append(skysched.read_log(entry, site=telescope.site, date=self.date))
+            else:
+                names = [name.strip() for name in entry.split(",") if name.strip()]
+                logs.append(skysched.Log.of_names(names, "--done (no such file)"))
+        return skysched.Log.joined(logs) if logs else None
+
+    @property
+    def inputs(self) -> list[str]:
+        return [self.telescope, *(self.done or ())]
+
+
+@dataclass
+class Tonight:
+    scale_exposures: Annotated[
+        bool, option("Divide exposures by τ, to hold signal-to-noise.", None, "--scale-exposures")
+    ] = False
+    pointing: Annotated[
+        str | None, option("Where the telescope points now: a target, or RA,DEC.", "WHERE")
+    ] = None
+    seeing: Annotated[float | None, option("The zenith seeing now.", "ARCSEC")] = None
+    cloud: Annotated[float, option("The extinction by cloud now.", "MAGNITUDES")] = 0.0
+
+    def night(self, path: Path, setting: Setting, reading: Reading) -> "skysched.Night":
+        telescope = setting.load()
+        targets = reading.targets(path, telescope, setting.date)
+        pointing: Any = self.pointing
+        if pointing and pointing.count(",") == 1 and pointing not in targets.name:
+            ra, dec = pointing.split(",")
+            place = skysched.read_targets({"ra": [ra], "dec": [dec]})
+            pointing = place.ra_deg[0], place.dec_deg[0]
+        return skysched.Night(
+            targets,
+            telescope,
+            setting.date,
+            start=setting.start,
+            end=setting.end,
+            scale_exposures=self.scale_exposures,
+            done=setting.visits_done(telescope) or (),
+            pointing=pointing,
+            seeing_arcsec=self.seeing,
+            cloud_mag=self.cloud,
+        )
+
+
+@dataclass
+class Effort:
+    seed: Seed = 0
+    time_limit: Annotated[float | None, option("How long to work.", "SECONDS")] = None
+    iterations: Annotated[
+        int | None, option("Or how much (episodes, for a learner). This repeats exactly.", "N")
+    ] = None
+    workers: Annotated[int | None, option("How many cores to use (default: up to 8).", "N")] = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {
+            "seed": self.seed,
+            "time_limit_s": self.time_limit,
+            "iterations": self.iterations,
+            "workers": self.workers,
+        }
+
+
+@dataclass
+class Output:
+    output: Annotated[
+        list[Path] | None,
+        option("Write a file; its ending is its format. Repeatable.", "FILE", "-o", "--output"),
+    ] = None
+    json: Annotated[bool, option("Print only a summary object.", None, "--json")] = False
+
+    def prepare(self, writers: dict[str, Any], *inputs: str | Path | None) -> list[Path]:
+        """Refuse a bad output before the work starts."""
+        from skysched.formats.writing import require_writable, writer_for
+
+        for path in self.output or ():
+            writer_for(path, writers)
+        require_writable(self.output or (), [name for name in inputs if name and is_file(name)])
+        return self.output or []
+
+
+def is_file(name: str | Path) -> bool:
+    try:
+        return Path(name).is_file()
+    except OSError:  # A long list of names is too long for a path.
+        return False

@@ -1,0 +1,1 @@
+"""One night: an orienteering problem with time windows."""

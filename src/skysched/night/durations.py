@@ -1,0 +1,114 @@
+"""How long a visit takes, as a piecewise linear function of when it starts."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skysched.arrays import Floats, Ints, Records, ranges, records
+from skysched.night.visibility import Visibility
+from skysched.sky.windows import Windows, even_grid
+from skysched.telescope.mount import Mount, visit_s
+
+SCALING_STEP_S = 300.0
+TOLERANCE_S = 1e-6  # So that a visit that fits exactly is not lost to rounding.
+
+PIECE = [("first_start_s", "f8"), ("last_start_s", "f8"), ("duration_s", "f8"), ("slope", "f8")]
+
+
+class Durations(NamedTuple):
+    """Knots in order of target and then of time. No visit starts outside its target's knots."""
+
+    target: Ints
+    start_s: Floats
+    duration_s: Floats
+
+    def at(self, target: int, start_s: float) -> float:
+        own = slice(*np.searchsorted(self.target, [target, target + 1]))
+        if own.start == own.stop:
+            return np.nan
+        return float(np.interp(start_s, self.start_s[own], self.duration_s[own]))
+
+
+def durations_of(visibility: Visibility, mount: Mount, scaled: bool) -> Durations:
+    """Fixed, from a target's own table, or scaled by 1/τ at mid-visit."""
+    targets = visibility.targets
+    rows = np.flatnonzero(~np.isnan(targets.exposure_s))
+    table = targets.exposure_table
+    if table is not None:
+        rows = np.setdiff1d(rows, table.target)
+    count, exposure_s = targets.count[rows, None], targets.exposure_s[rows, None]
+    if scaled:
+        middle_s = even_grid(visibility.start_s, visibility.end_s + 1, SCALING_STEP_S)
+        duration_s = visit_s(mount, exposure_s / visibility.tau(rows[:, None], middle_s), count)
+        start_s = middle_s - duration_s / 2
+        # As a target sets, two lengths can fit one start. The shorter comes first.
+        kept = np.diff(np.maximum.accumulate(start_s, axis=1), prepend=-np.inf) > 0
+    else:
+        start_s = np.tile([visibility.start_s, visibility.end_s], (len(rows), 1))
+        duration_s = np.repeat(visit_s(mount, exposure_s, count), 2, axis=1)
+        kept = np.ones(start_s.shape, bool)
+    knots = [np.repeat(rows, kept.sum(axis=1)), start_s[kept], duration_s[kept]]
+    if table is not None:
+        lengths_s = visit_s(mount, table.exposure_s, targets.count[table.target])
+        tabled = (table.target, table.start_s, lengths_s)
+        knots = [np.concatenate(pair) for pair in zip(knots, tabled, strict=True)]
+    order = np.argsort(knots[0], kind="stable")
+    return Durations._make(part[order] for part in knots)
+
+
+def start_pieces(durations: Durations, windows: Windows, origin_s: float) -> tuple[Ints, Records]:
+    """Each piece's target, and the pieces: spans of start times whose visits fit a window.
+
+    A start is left out if a later one ends sooner. What remains has the property on which all
+    the kernels rely: the earlier a visit starts, the earlier it ends.
+    """
+    knot, window = _overlaps(durations, windows)
+    target = durations.target[knot]
+    following = np.minimum(knot + 1, np.searchsorted(durations.target, target, "right") - 1)
+    knot_s, following_s = (durations.start_s[k] - origin_s for k in (knot, following))
+    rise_s = durations.duration_s[following] - durations.duration_s[knot]
+    slope = rise_s / np.maximum(following_s - knot_s, TOLERANCE_S)
+
+    last_s = following_s
+    first_s = np.maximum(knot_s, windows.opens[window] - origin_s)
+    first_s = np.where(slope > -1, first_s, np.maximum(first_s, last_s))
+    duration_s = durations.duration_s[knot] + slope * (first_s - knot_s)
+    closes_s = windows.closes[window] - origin_s + TOLERANCE_S
+    fits = (first_s <= last_s) & (first_s + duration_s <= closes_s)
+    end_s = np.where(fits, first_s + duration_s, np.inf)
+
+    deadline_s = np.minimum(closes_s, _soonest_later(target, end_s))
+    kept = end_s <= deadline_s
+    last_s = np.minimum(last_s, first_s + (deadline_s - end_s) / np.maximum(1 + slope, 1e-9))
+    pieces = records(
+        len(target),
+        PIECE,
+        first_start_s=first_s,
+        last_start_s=last_s,
+        duration_s=duration_s,
+        slope=slope,
+    )
+    return target[kept], pieces[kept]
+
+
+def _overlaps(durations: Durations, windows: Windows) -> tuple[Ints, Ints]:
+    """Pairs of a knot and a window of its target that the span after the knot may reach."""
+    keys = _pairs(durations.target, durations.start_s)
+    own_first = np.searchsorted(durations.target, windows.row)
+    first = np.searchsorted(keys, _pairs(windows.row, windows.opens), "right") - 1
+    first = np.maximum(first, own_first)
+    counts = np.searchsorted(keys, _pairs(windows.row, windows.closes)) - first
+    return ranges(first, counts), np.repeat(np.arange(len(counts)), counts)
+
+
+def _soonest_later(target: Ints, end_s: Floats) -> Floats:
+    """For each piece, the earliest end among the later pieces of its target."""
+    soonest = np.minimum.accumulate(_pairs(target, end_s)[::-1])[::-1]
+    later = np.append(soonest[1:], -1)[: len(target)]
+    return np.where(later.real == target, later.imag, np.inf)
+
+
+def _pairs(major: Ints, minor: Floats) -> NDArray[np.complex128]:
+    """Pairs that sort by their first part and then by their second, as complex numbers do."""
+    return np.stack([major, minor], axis=-1).view(complex)[:, 0]
