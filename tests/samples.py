@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skysched import Night, Targets, Telescope
+from skysched import Footprint, Night, Survey, Targets, Telescope
 from skysched.times import parse_time_s
 
 ROOT = Path(__file__).parent.parent
@@ -75,3 +75,8 @@ def random_telescope(seed):
             "overheads": random.choice(["serial", "parallel"]),
         },
     )
+
+
+def small_survey(fields=300, nights=5, telescope=None, columns=None, **options):
+    listed = Footprint((-60, 0)).grid(fields, **{"exposure_s": 120} | (columns or {}))
+    return Survey(listed, telescope or Telescope.load("blanco"), "2027-03-10", nights, **options)

@@ -1,5 +1,6 @@
 """Names for the arrays that pass between modules."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,7 +20,7 @@ Record: TypeAlias = Any
 Numbers: TypeAlias = Any
 
 
-def records(shape: int | tuple[int, ...], layout: list[tuple[str, Any]], **fields: Any) -> Records:
+def records(shape: int | tuple[int, ...], layout: Sequence[Any], **fields: Any) -> Records:
     """A record array, zero but for the given fields."""
     array = np.zeros(shape, np.dtype(layout, align=True)).view(np.recarray)
     for name, values in fields.items():

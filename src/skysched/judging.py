@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Floats, Mask
+from skysched.arrays import Floats, Ints, Mask
 from skysched.log import UNKNOWN, Log
 from skysched.sky.windows import Windows
 from skysched.targets import Targets
@@ -93,12 +93,13 @@ class Rules:
         self.flag_all(hurried & (gap_s >= 0), problem, gap_s, needed_s)
         self.flag_all(hurried & (gap_s < 0), "overlaps the visit before by {:.1f} s", -gap_s)
 
-    def least_gaps(self, least_s: Floats) -> None:
-        """`least_s` is by target."""
-        order = np.argsort(self.target, kind="stable")
-        again = np.diff(self.target[order]) == 0
+    def least_gaps(self, place: Ints, gap_after_s: Floats) -> None:
+        """Each visit keeps others away from its place for a time."""
+        order = np.argsort(place, kind="stable")
+        again = np.diff(place[order]) == 0
         later, earlier = order[1:][again], order[:-1][again]
-        gap_s, least_s = np.full(len(order), np.inf), least_s[self.target]
+        gap_s, least_s = np.full(len(order), np.inf), np.zeros(len(order))
+        least_s[later] = gap_after_s[earlier]
         gap_s[later] = self.start_s[later] - self.end_s[earlier]
         soon = (least_s > 0) & (gap_s < least_s - TIME_TOLERANCE_S)
         self.flag_all(soon, "comes {:.0f} s after its last visit, not {:.0f} s", gap_s, least_s)

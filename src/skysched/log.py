@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from skysched.arrays import Floats, Ints, Mask, Texts
+from skysched.errors import InputError, suggest
 from skysched.sky.ephemeris import separation_deg, unit_vectors
 from skysched.targets import Origin, Targets
 
@@ -48,6 +49,10 @@ class Log:
     def __len__(self) -> int:
         return len(self.name)
 
+    @property
+    def open_s(self) -> Floats:
+        return self.exposure_s * np.nan_to_num(self.count, nan=1)
+
     def take(self, rows: Ints | Mask) -> Self:
         lines = None if self.origin.lines is None else self.origin.lines[rows]
         arrays = {key: vars(self)[key][rows] for key in _COLUMNS}
@@ -55,6 +60,16 @@ class Log:
 
     def in_time_order(self) -> Self:
         return self.take(np.argsort(self.start_s, kind="stable"))
+
+    def known_targets_in(self, targets: Targets) -> Ints:
+        """A position off the list was some other observation; a bare name off it is a slip."""
+        target = self.targets_in(targets)
+        for row in np.flatnonzero((target == UNKNOWN) & np.isnan(self.ra_deg))[:1]:
+            raise InputError(
+                f"{self.origin.place(row)}: {self.name[row]!r} is not in {targets.origin.source}, "
+                f"or not in that filter. {suggest(self.name[row], targets.name)}"
+            )
+        return target
 
     def targets_in(self, targets: Targets) -> Ints:
         """Each visit's row in a list, or UNKNOWN: by name where that fits, or else by position."""

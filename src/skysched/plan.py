@@ -10,13 +10,18 @@ from skysched.formats.target_lists import with_extra
 from skysched.formats.writing import TABLE_WRITERS, to_table, write_all
 from skysched.night.problem import Night
 from skysched.problem import Decisions
+from skysched.survey.problem import Survey
 
 
 class Plan:
     """Visits in time order. A plan comes only from replay, so it cannot break a limit."""
 
     def __init__(
-        self, problem: Night, decisions: Decisions, scheduler: str = "", solve_s: float = 0.0
+        self,
+        problem: Night | Survey,
+        decisions: Decisions,
+        scheduler: str = "",
+        solve_s: float = 0.0,
     ) -> None:
         self.problem, self.scheduler, self.solve_s = problem, scheduler, solve_s
         self.visits = problem.replay(decisions)

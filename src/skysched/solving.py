@@ -10,6 +10,7 @@ from skysched.errors import InputError
 from skysched.night.problem import Night
 from skysched.plan import Plan
 from skysched.problem import Decisions
+from skysched.survey.problem import Survey
 
 Scheduler = Callable[[Any, Budget, int], Decisions]
 
@@ -17,7 +18,7 @@ _MOST_DEFAULT_WORKERS = 8
 
 
 def solve(
-    problem: Night,
+    problem: Night | Survey,
     scheduler: str | Scheduler | None = None,
     *,
     time_limit_s: float | None = None,

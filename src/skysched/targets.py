@@ -131,8 +131,8 @@ class Targets:
         """A copy with some columns replaced."""
         return type(self)(**vars(self) | changes)
 
-    def take(self, rows: Ints) -> Self:
-        """These rows, in this order."""
+    def take(self, rows: Ints, **changes: Any) -> Self:
+        """These rows, in this order, with some columns replaced."""
         arrays = {key: value[rows] for key, value in vars(self).items() if hasattr(value, "shape")}
         table = self.exposure_table
         if table is not None:
@@ -140,7 +140,7 @@ class Targets:
             table = ExposureTable(target, table.start_s[entry], table.exposure_s[entry])
         lines = None if self.origin.lines is None else self.origin.lines[rows]
         return self.changed(
-            **arrays,
+            **arrays | changes,
             exposure_table=table,
             extra={heading: cells[rows] for heading, cells in self.extra.items()},
             origin=replace(self.origin, lines=lines),

@@ -13,6 +13,7 @@ from skysched.errors import InputError
 DAY_S = 86_400.0
 UNIX_EPOCH_MJD = 40_587.0
 FIRST_YEAR, LAST_YEAR = 1972, 2100
+FIRST_TIME_S, LAST_TIME_S = 63e6, 4.1342e9  # With a day or two to spare.
 
 # Text, a datetime, a NumPy datetime64 or an astropy Time.
 TimeLike: TypeAlias = Any

@@ -8,7 +8,18 @@ import typer
 
 import skysched
 from skysched.cli import printing
-from skysched.cli.options import ListFile, Reading, Setting, Tonight, option
+from skysched.cli.options import (
+    ListFile,
+    Reading,
+    Season,
+    Seed,
+    Setting,
+    Tonight,
+    either_problem,
+    option,
+)
+
+_MOST_SHOWN = 1000
 
 
 def check(
@@ -17,6 +28,8 @@ def check(
     setting: Setting,
     reading: Reading,
     tonight: Tonight,
+    season: Season,
+    seed: Seed = 0,
     json: Annotated[bool, option("Print only a summary object.", None, "--json")] = False,
 ) -> None:
     """Judge any plan: violations, score, distance to the bound."""
@@ -26,13 +39,15 @@ def check(
 
     site = setting.load().site
     visits = read_plan(plan, site, setting.date)
-    if setting.date is None and len(visits):
+    if setting.date is None and season.windows is None and len(visits):
         setting = replace(setting, date=str(night_of(site, visits.start_s.min())))
-    judgement = skysched.check(visits, tonight.night(targets, setting, reading))
+    judgement = skysched.check(
+        visits, either_problem(targets, setting, reading, tonight, season, seed)
+    )
     if json:
         printing.as_json(judgement.summary())
     else:
-        for violation in judgement.violations:
+        for violation in judgement.violations[:_MOST_SHOWN]:
             printing.say(f"{violation.place}: {violation.name} {violation.problem}.")
         score, bound, count, violations = judgement
         printing.say(

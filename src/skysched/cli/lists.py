@@ -1,10 +1,11 @@
-"""`skysched targets`."""
+"""`skysched targets` and `skysched fields`."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated
 
 import skysched
 from skysched.cli import printing
-from skysched.cli.options import Date, ListFile, Output, Reading, option
+from skysched.cli.options import Date, ListFile, Output, Reading, Seed, option
 
 _ROWS_SHOWN = 20
 
@@ -24,7 +25,54 @@ def targets(
     _deliver(listed, paths, output.json)
 
 
-def _deliver(listed: "skysched.Targets", paths: list[Any], json: bool) -> None:
+def fields(
+    output: Output,
+    count: Annotated[int | None, option("How many fields (default 8,000).", "N")] = None,
+    spacing: Annotated[float | None, option("Or how far apart.", "DEGREES")] = None,
+    dec_min: Annotated[float, option("The southern limit.", "DEGREES")] = -90,
+    dec_max: Annotated[float, option("The northern limit.", "DEGREES")] = 90,
+    ra_min: Annotated[float, option("The western limit.", "DEGREES")] = 0,
+    ra_max: Annotated[float, option("The eastern limit.", "DEGREES")] = 360,
+    min_galactic_latitude: Annotated[float, option("On either side of the plane.", "DEGREES")] = 0,
+    polygon: Annotated[Path | None, option("An outline: RA and declination.", "FILE")] = None,
+    healpix: Annotated[Path | None, option("A FITS map, above 0 inside.", "FILE")] = None,
+    random: Annotated[
+        bool,
+        option("Scatter targets with priorities and exposures, for a night.", None, "--random"),
+    ] = False,
+    seed: Seed = 0,
+    exposure: Annotated[float | None, option("For every row.", "SECONDS")] = None,
+    goal: Annotated[float | None, option("The depth wanted in each band.", "SECONDS")] = None,
+    bands: Annotated[str | None, option("A row for each of these, as g,r,i.", "BANDS")] = None,
+) -> None:
+    """Lay fields over a footprint, or draw a seeded list of targets."""
+    from skysched.formats import regions
+    from skysched.formats.writing import TABLE_WRITERS
+    from skysched.survey import building, footprints
+
+    paths = output.prepare(TABLE_WRITERS, polygon, healpix)
+    inside = [footprints.polygon(*regions.read_outline(polygon))] if polygon else []
+    inside += [regions.HealpixRegion(healpix)] if healpix else []
+    footprint = footprints.Footprint(
+        (dec_min, dec_max), (ra_min, ra_max), min_galactic_latitude, inside
+    )
+    columns = {
+        key: given
+        for key, given in {"exposure_s": exposure, "goal_s": goal}.items()
+        if given is not None
+    }
+    if random:
+        listed = footprint.scatter(100 if count is None else count, seed, **columns)
+    else:
+        listed = footprint.grid(
+            8000 if (count, spacing) == (None, None) else count, spacing, **columns
+        )
+    _deliver(
+        building.in_bands(listed, skysched.Telescope.load("blanco"), bands), paths, output.json
+    )
+
+
+def _deliver(listed: "skysched.Targets", paths: list[Path], json: bool) -> None:
     from skysched.formats.target_lists import target_columns
     from skysched.formats.writing import plain_values, write_table
 

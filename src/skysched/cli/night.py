@@ -33,16 +33,16 @@ def night(
     if output.json:
         printing.as_json(summary)
         return
-    _show_visits(plan)
+    _show_visits(problem, plan)
     _show_dropped(summary["dropped"])
     printing.notes(summary)
     _show_score(plan, summary)
 
 
-def _show_visits(plan: "skysched.Plan") -> None:
+def _show_visits(problem: "skysched.Night", plan: "skysched.Plan") -> None:
     from skysched.report.timeline import night_heading, timeline
 
-    printing.say(night_heading(plan.problem) + "\n")
+    printing.say(night_heading(problem) + "\n")
     if len(plan):
         columns = timeline(plan)
         del columns["LST"]

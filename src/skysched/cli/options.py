@@ -133,6 +133,69 @@ class Tonight:
 
 
 @dataclass
+class Season:
+    nights: Annotated[int | None, option("The length of a survey.", "N")] = None
+    windows: Annotated[Path | None, option("Or its allocated time: starts and ends.", "FILE")] = (
+        None
+    )
+    sky: Annotated[str, option("full (default): bands, Moon, twilight. Or simple.", "MODEL")] = (
+        "full"
+    )
+    objective: Annotated[
+        str | None, option("volume, or goal (the default with goal_s).", "NAME")
+    ] = None
+    bands: Annotated[str | None, option("For fields that name no filter, as g,r,i.", "BANDS")] = (
+        None
+    )
+    min_gap: Annotated[float, option("Between two visits to a field.", "SECONDS")] = 0.0
+    weather: Annotated[
+        str, option("clear (default), simulated (from --seed), a weather file or a log.", "SOURCE")
+    ] = "clear"
+
+    @property
+    def given(self) -> bool:
+        return self.nights is not None or self.windows is not None
+
+    @property
+    def inputs(self) -> list[str | Path | None]:
+        return [self.windows, self.weather]
+
+    def survey(
+        self, path: Path, setting: Setting, reading: Reading, seed: int
+    ) -> "skysched.Survey":
+        telescope = setting.load()
+        return skysched.Survey(
+            reading.targets(path, telescope, setting.date),
+            telescope,
+            setting.date,
+            self.nights,
+            windows=self.windows,
+            start=setting.start,
+            end=setting.end,
+            sky=self.sky.lower(),
+            objective=self.objective and self.objective.lower(),
+            bands=self.bands,
+            min_gap_s=self.min_gap,
+            weather=self.weather,
+            weather_seed=seed,
+            done=setting.visits_done(telescope) or (),
+        )
+
+
+def either_problem(
+    path: Path, setting: Setting, reading: Reading, tonight: Tonight, season: Season, seed: int
+) -> "skysched.Night | skysched.Survey":
+    """A survey if it has nights or windows, and otherwise a night."""
+    if season.given and tonight != Tonight():
+        raise InputError("--scale-exposures, --pointing, --seeing and --cloud are for one night.")
+    if season.given:
+        return season.survey(path, setting, reading, seed)
+    if season != Season():
+        raise InputError("Those options are for a survey. Add --nights N or --windows FILE.")
+    return tonight.night(path, setting, reading)
+
+
+@dataclass
 class Effort:
     seed: Seed = 0
     time_limit: Annotated[float | None, option("How long to work.", "SECONDS")] = None

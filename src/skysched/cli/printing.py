@@ -48,7 +48,7 @@ def as_json(summary: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def progress(label: str) -> Iterator[Callable[[float], None]]:
+def progress(label: str, measured: bool = True) -> Iterator[Callable[[float], None]]:
     """A function to call with the share done. It draws a bar only on a terminal."""
     if not sys.stderr.isatty():
         yield lambda share: None
@@ -57,5 +57,5 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(label, total=1)
+        task = bar.add_task(label, total=1 if measured else None)
         yield lambda share: bar.update(task, completed=share)

@@ -19,6 +19,7 @@ SECONDS = {
     "days?|d": 86_400.0,
 }
 MAS_A_YEAR = {"mas(?:per)?(?:yr|year|a|y)1?": 1.0, "arcsec(?:per)?(?:yr|year|a|y)1?": 1e3}
+ARCSECONDS = {"arcsec(?:ond)?s?|as": 1.0}
 _FRAMES = "j?20000?|icrs|fk5|b?19500?|fk4|decimal|sexagesimal|sex|str(?:ing)?|j"
 _CLOCKS = "utc?|gmt|local|mjd|jd|isot?|time|date"
 
@@ -90,6 +91,7 @@ START = Role(
 )
 DATE = Role("date_utc", "(?:utc?)?date(?:obs)?", remarks="utc?|gmt|local")
 END = Role("end_utc", "(?:utc?)?(?:end|stop) finish until to", remarks=_CLOCKS)
+FWHM = Role("fwhm_arcsec", "fwhm psffwhm seeingfwhmeff seeing", ARCSECONDS)
 TAU = Role("tau", "tau τ teff")
 
 

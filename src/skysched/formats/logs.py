@@ -7,7 +7,6 @@ import numpy as np
 
 from skysched.formats import headings as h
 from skysched.formats import positions
-from skysched.formats.headings import Role
 from skysched.formats.opening import Source
 from skysched.formats.reading import NoHeaderError, Reading
 from skysched.log import Log
@@ -15,8 +14,7 @@ from skysched.targets import RANGES, Origin, Range
 from skysched.telescope.description import Site
 from skysched.times import TimeLike
 
-FWHM = Role("fwhm_arcsec", "fwhm psffwhm seeingfwhmeff seeing", {"arcsec(?:ond)?s?|as": 1.0})
-_ROLES = (
+ROLES = (
     h.NAME,
     *positions.ROLES,
     h.START,
@@ -26,7 +24,7 @@ _ROLES = (
     h.COUNT,
     h.FILTER,
     h.TAU,
-    FWHM,
+    h.FWHM,
 )
 _MEASURED = Range(-1e4, 1e3)  # Logs mark a failed measurement with a negative number.
 
@@ -41,7 +39,7 @@ def read_log(
 ) -> Log:
     """Read visits: each needs a name or a position. A file of bare names, one a line, will do."""
     try:
-        reading = Reading(source, _ROLES, (), columns, site, date, one_of=(h.NAME, h.RA))
+        reading = Reading(source, ROLES, (), columns, site, date, one_of=(h.NAME, h.RA))
     except NoHeaderError as missing:
         return Log.of_names(missing.lines, str(source))
     return log_of(reading, ra_unit)
@@ -49,7 +47,7 @@ def read_log(
 
 def read_plan(source: Source, site: Site, date: TimeLike = None) -> Log:
     """Visits that each have a start time."""
-    return log_of(Reading(source, _ROLES, (h.START,), None, site, date, one_of=(h.NAME, h.RA)))
+    return log_of(Reading(source, ROLES, (h.START,), None, site, date, one_of=(h.NAME, h.RA)))
 
 
 def log_of(reading: Reading, ra_unit: str | None = None) -> Log:
@@ -58,7 +56,7 @@ def log_of(reading: Reading, ra_unit: str | None = None) -> Log:
     ra_deg, dec_deg, _ = positions.read_positions(
         reading, ra_unit or ("degrees" if any(names) else None)
     )
-    tau, fwhm_arcsec = reading.numbers(h.TAU, _MEASURED), reading.numbers(FWHM, _MEASURED)
+    tau, fwhm_arcsec = reading.numbers(h.TAU, _MEASURED), reading.numbers(h.FWHM, _MEASURED)
     log = Log(
         names,
         reading.texts(h.FILTER),

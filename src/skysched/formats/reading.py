@@ -19,6 +19,8 @@ from skysched.telescope.dark_time import noon_s
 from skysched.telescope.description import Site
 from skysched.times import (
     CLOCK,
+    FIRST_TIME_S,
+    LAST_TIME_S,
     TimeLike,
     clock_s,
     day_comes_first,
@@ -119,7 +121,10 @@ class Reading:
                 pairs = zip(dates.cells, column.cells, strict=True)
                 dated = [f"{d} {t}".strip() if CLOCK.fullmatch(t) else t for d, t in pairs]
                 column = column._replace(cells=dated)
-            return each(column, faults, partial(self._time_s, local=local))
+            times_s = each(column, faults, partial(self._time_s, local=local))
+            for row in np.flatnonzero((times_s < FIRST_TIME_S) | (times_s > LAST_TIME_S)).tolist():
+                faults.append((row, f"{column.heading} is {column.cells[row]!r}; use 1972 to 2100"))
+            return times_s
 
         return self.values(role, read, tolerance=1)
 
@@ -169,6 +174,12 @@ class Reading:
 
     def fault(self, row: int, text: str) -> None:
         self.sheet.faults.append((self.sheet.line(row), text))
+
+    def finish(self) -> None:
+        """Raise InputError for the faults found, or for a table without rows."""
+        self.sheet.raise_faults()
+        if not len(self.sheet):
+            raise InputError(f"{self.sheet.source} has a header and no rows. Add some.")
 
     def unused(self) -> Columns:
         taken, unused = {column.place for column in self.used.values()}, Columns()

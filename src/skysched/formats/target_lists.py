@@ -65,9 +65,7 @@ def read_targets(
     for row in np.flatnonzero(values["latest_s"] <= values["earliest_s"]).tolist():
         reading.fault(row, "the window ends before it begins; dates change at midnight UTC")
     rows, table = _exposure_table(reading, names, exposure_at_s, values["exposure_s"])
-    sheet.raise_faults()
-    if not len(sheet):
-        raise InputError(f"{sheet.source} has a header and no rows. Add a row for each target.")
+    reading.finish()
 
     values |= {"ra_deg": ra_deg, "dec_deg": dec_deg}
     return Targets(

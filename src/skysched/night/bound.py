@@ -41,6 +41,8 @@ _BUYER = [
 class Relaxation(NamedTuple):
     bound: float
     promise: Floats  # By node: its worth over the price of the time that it needs.
+    edges_s: Floats
+    paid: Floats  # The price of the night up to each edge.
 
 
 class _Market(NamedTuple):
@@ -54,15 +56,19 @@ class _Market(NamedTuple):
 def relax(model: Model) -> Relaxation:
     nodes = observable(model)
     priority, worth = model.nodes.priority[nodes], model.nodes.worth[nodes]
-    bound, promise = float(priority.sum()), np.zeros(model.park)
-    promise[nodes] = worth
-    if len(nodes) <= MAX_EXACT_NODES:
-        return Relaxation(max(best_worth(model, nodes) - (worth - priority).sum(), 0.0), promise)
-
+    promise = np.zeros(model.park)
+    if not len(nodes):
+        return Relaxation(0.0, promise, np.zeros(1), np.zeros(1))
     market = _market(model, nodes)
-    bound = min(bound, _lowest_value(market, _STEPS))
-    promise[nodes] = worth / np.maximum((market.duration_s * market.slots.price).min(axis=1), 1e-12)
-    return Relaxation(_rounded_down(max(bound, 0.0), priority), promise)
+    bound = _rounded_down(np.clip(_lowest_value(market, _STEPS), 0, priority.sum()), priority)
+    if len(nodes) <= MAX_EXACT_NODES:
+        bound = min(bound, max(best_worth(model, nodes) - (worth - priority).sum(), 0.0))
+    slots = market.slots
+    promise[nodes] = worth / np.maximum((market.duration_s * slots.price).min(axis=1), 1e-12)
+    edges_s, paid = (
+        np.append(0, np.cumsum(x)) for x in (slots.length_s, slots.length_s * slots.price)
+    )
+    return Relaxation(float(bound), promise, edges_s, paid)
 
 
 def _rounded_down(bound: float, priority: Floats) -> float:

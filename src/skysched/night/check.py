@@ -40,7 +40,7 @@ def check_night(night: Night, plan: Log) -> Judgement:
     )
     rules.flag_all(earlier >= targets.visits[target], "is visited more often than the list asks")
     rules.transitions(_transitions_s(night, target, start_s, end_s), sky.start_s)
-    rules.least_gaps(np.nan_to_num(targets.min_gap_s))
+    rules.least_gaps(target, np.nan_to_num(targets.min_gap_s[target]))
     made = np.bincount(target, minlength=len(targets))
     for row in np.flatnonzero((targets.required * (targets.priority > 0) * targets.visits) > made):
         rules.flag_plan(targets.name[row], "is required, and the plan lacks a visit to it")

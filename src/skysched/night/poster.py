@@ -6,9 +6,40 @@ added to each divisor.
 
 from skysched.arrays import Record
 from skysched.compiled import inlined, kernel
-from skysched.night.episode import Episode, list_choices, visit
+from skysched.night.episode import Episode, list_choices, new_episode, restart, visit
 from skysched.night.model import Model
 from skysched.night.timing import NEVER
+from skysched.problem import Decisions
+
+
+class PosterGame:
+    def __init__(self, model: Model) -> None:
+        self.model, self.episode = model, new_episode(model)
+        self._total = float(model.nodes.priority.sum()) or 1.0
+        self.restart()
+
+    def restart(self) -> None:
+        restart(self.model, self.episode)
+        self._count, self.priority = list_choices(self.model, self.episode, False), 0.0
+
+    @property
+    def over(self) -> bool:
+        return self._count == 0
+
+    @property
+    def state(self) -> float:
+        return min(self.priority / self._total, 1.0)
+
+    def play(self, action: float) -> float:
+        """Returns the poster's reward."""
+        if self.over:
+            return 0.0
+        reward, self._count = act(self.model, self.episode, self._count, action)
+        self.priority = float(self.episode.clock[0].priority)
+        return reward
+
+    def decisions(self) -> Decisions:
+        return self.episode.decisions(self.model)
 
 
 @inlined
@@ -16,8 +47,8 @@ def _priority_over_distance(model: Model, choice: Record) -> float:
     return float(model.nodes[choice.node].worth / (choice.gap_s + 1))
 
 
-@kernel
-def choice_for(model: Model, episode: Episode, count: int, action: float) -> int:
+@inlined
+def _choice_for(model: Model, episode: Episode, count: int, action: float) -> int:
     """The choice whose priority over distance, scaled to run from 0 to 1, is nearest `action`."""
     lowest, highest = NEVER, 0.0
     for index in range(count):
@@ -34,7 +65,7 @@ def choice_for(model: Model, episode: Episode, count: int, action: float) -> int
 @kernel
 def act(model: Model, episode: Episode, count: int, action: float) -> tuple[float, int]:
     """Take one of `count` listed choices. Returns the poster's reward and the next count."""
-    choice = episode.choices[choice_for(model, episode, count, action)]
+    choice = episode.choices[_choice_for(model, episode, count, action)]
     last_piece = model.pieces[model.nodes[choice.node].stop_piece - 1]
     remaining_s = last_piece.last_start_s - choice.start_s
     reward = _priority_over_distance(model, choice) + 1 / (remaining_s + 1)

@@ -1,7 +1,6 @@
 """The night problem."""
 
 import datetime as dt
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from skysched.arrays import Columns, Floats, Numbers
 from skysched.errors import InputError
-from skysched.log import Log
+from skysched.formats.opening import Source
 from skysched.night import episode
 from skysched.night.bound import Relaxation, relax
 from skysched.night.building import array_model, sky_model
@@ -19,7 +18,7 @@ from skysched.night.model import Model
 from skysched.night.reasons import Dropped, dropped
 from skysched.night.resuming import NOTHING_DONE, Progress, resume
 from skysched.night.visibility import Visibility
-from skysched.problem import Decisions, Visits
+from skysched.problem import Decisions, Visits, visit_columns
 from skysched.targets import Targets
 from skysched.telescope import dark_time
 from skysched.telescope.description import Telescope
@@ -34,7 +33,7 @@ class Night:
     tables, or else tonight. `start` and `end` give part of the night. With `scale_exposures`,
     exposures are divided by τ to hold signal-to-noise.
 
-    To plan again during the night, give what is `done` (names, or a log), the `pointing` (a
+    To plan again during the night, give what is `done` (names, a log or a file), the `pointing` (a
     target's name, or RA and declination), and the present zenith seeing and cloud.
     """
 
@@ -54,7 +53,7 @@ class Night:
         start: TimeLike = None,
         end: TimeLike = None,
         scale_exposures: bool = False,
-        done: Log | Sequence[str] = (),
+        done: Source = (),
         pointing: str | tuple[float, float] | None = None,
         seeing_arcsec: float | None = None,
         cloud_mag: float = 0.0,
@@ -152,26 +151,12 @@ class Night:
         """The plan's table, less the user's own columns."""
         if not self.has_sky:
             return {"target": visits.target, "start_s": visits.start_s, "end_s": visits.end_s}
-        targets, target = self.targets, visits.target
-        start_s, end_s = self.origin_s + visits.start_s, self.origin_s + visits.end_s
-        pointing = self.visibility.pointing(target, (start_s + end_s) / 2)
+        middle_s = self.origin_s + (visits.start_s + visits.end_s) / 2
+        pointing = self.visibility.pointing(visits.target, middle_s)
         slack_s, backup = margins(self.model, self.visibility.windows, self.origin_s, visits)
-        return {
-            "name": targets.name[target],
-            "ra_deg": targets.ra_deg[target].round(7),
-            "dec_deg": targets.dec_deg[target].round(7),
-            "start_utc": iso_utc(start_s),
-            "end_utc": iso_utc(end_s),
-            "exposure_s": visits.exposure_s.round(4),
-            "count": targets.count[target],
-            "filter": targets.filter[target],
-            "airmass": pointing.airmass.round(4),
-            "altitude_deg": pointing.altitude_deg.round(2),
-            "azimuth_deg": pointing.azimuth_deg.round(2),
-            "tau": visits.tau.round(4),
-            "priority": targets.priority[target],
+        return visit_columns(self.targets, visits, self.origin_s, pointing) | {
             "slack_s": np.floor(slack_s),
-            "backup": np.append(targets.name, "")[backup],
+            "backup": np.append(self.targets.name, "")[backup],
         }
 
     def dropped(self, visits: Visits) -> list[Dropped]:

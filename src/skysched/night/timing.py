@@ -5,10 +5,16 @@ import math
 from skysched.arrays import Floats, Ints, Record
 from skysched.compiled import inlined, kernel
 from skysched.night.model import TAU_STEP_S, TRACK_STEP_S, Model
-from skysched.telescope.mount import ALT_AZ, axes_slew_s, changes_filter, least_slew_s, overhead_s
+from skysched.telescope.mount import (
+    ALT_AZ,
+    CHASE_MARGIN_S,
+    axes_slew_s,
+    changes_filter,
+    least_slew_s,
+    overhead_s,
+)
 
 NEVER = math.inf
-_CHASE_MARGIN_S = 0.05
 
 
 @inlined
@@ -102,7 +108,7 @@ def visit_after(
         needed_s = transition_s(model, origin, node, leave_s, arrive_s)
         if leave_s + needed_s <= start_s:
             return max(gap_s, needed_s), start_s, end_s
-        gap_s = needed_s + _CHASE_MARGIN_S * (start_s >= 0)
+        gap_s = needed_s + CHASE_MARGIN_S * (start_s >= 0)
         start_s, end_s = first_visit(model, node, max(leave_s + gap_s, not_before_s))
         if model.mount.model != ALT_AZ:
             break

@@ -1,7 +1,8 @@
 """When each target can be observed in one night."""
 
 import datetime as dt
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from skysched.sky.windows import Windows, even_grid, find_windows
 from skysched.targets import Targets
 from skysched.telescope import dark_time
 from skysched.telescope.description import Telescope
-from skysched.telescope.limits import clear_of_moon, moon_limit_deg, pointing_masks
+from skysched.telescope.limits import sky_masks
 from skysched.times import DAY_S, TimeLike
 
 GRID_S = 60.0
@@ -67,18 +68,11 @@ class Visibility:
         return tau
 
     def masks(self, target: Ints, time_s: Floats) -> dict[str, Mask]:
-        """Whether each limit on a target's place in the sky holds."""
-        limits, own = self.telescope.limits, self.targets
-        moon_deg = moon_limit_deg(limits, own.min_moon_separation_deg[target])
-        return pointing_masks(
-            limits,
-            self.pointing(target, time_s),
-            own.max_airmass[target],
-            own.min_altitude_deg[target],
-        ) | {"Moon limit": clear_of_moon(self.sky, self.direction[target], time_s, moon_deg)}
+        limits, direction = self.telescope.limits, self.direction[target]
+        return sky_masks(limits, self.sky, self.targets, target, direction, time_s)
 
     def allowed(self, target: Ints, time_s: Floats) -> Mask:
-        every: Mask = np.logical_and.reduce(list(self.masks(target, time_s).values()))
+        every: Mask = reduce(and_, self.masks(target, time_s).values())
         return every
 
     @cached_property

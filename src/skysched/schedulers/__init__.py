@@ -16,6 +16,12 @@ SCHEDULERS = {
         "greedy": "night.greedy",
         "astroplan": "night.astroplan",
     },
+    "survey": {
+        "forecast": "survey.forecast",
+        "random": "survey.random",
+        "greedy": "survey.greedy",
+        "greedy-rate": "survey.greedy_rate",
+    },
 }
 
 

@@ -11,6 +11,7 @@ import erfa
 import numpy as np
 
 from skysched.arrays import Floats, Numbers
+from skysched.compiled import formula
 from skysched.sky.atmosphere import airmass
 from skysched.times import DAY_S
 
@@ -37,6 +38,20 @@ def normalised(vectors: Floats) -> Floats:
     return vectors / np.sqrt(dot(vectors, vectors))[..., None]
 
 
+@formula
+def sin_altitude(latitude_rad: float, hour_angle_rad: Numbers, dec_rad: Numbers) -> Numbers:
+    meridian = np.cos(dec_rad) * np.cos(hour_angle_rad)
+    return np.sin(latitude_rad) * np.sin(dec_rad) + np.cos(latitude_rad) * meridian
+
+
+@formula
+def azimuth_deg(latitude_rad: float, hour_angle_rad: Numbers, dec_rad: Numbers) -> Numbers:
+    """From north through east."""
+    meridian = np.cos(dec_rad) * np.cos(hour_angle_rad)
+    north = np.cos(latitude_rad) * np.sin(dec_rad) - np.sin(latitude_rad) * meridian
+    return 180 + np.degrees(np.arctan2(np.cos(dec_rad) * np.sin(hour_angle_rad), -north))
+
+
 @dataclass(frozen=True)
 class Pointing:
     """Directions as the telescope sees them. The arrays broadcast."""
@@ -51,14 +66,8 @@ class Pointing:
         return hours
 
     @cached_property
-    def _meridian(self) -> Floats:
-        component: Floats = np.cos(self.dec_rad) * np.cos(self.hour_angle_rad)
-        return component
-
-    @cached_property
     def sin_altitude(self) -> Floats:
-        latitude = np.radians(self.latitude_deg)
-        up: Floats = np.sin(latitude) * np.sin(self.dec_rad) + np.cos(latitude) * self._meridian
+        up: Floats = sin_altitude(np.radians(self.latitude_deg), self.hour_angle_rad, self.dec_rad)
         return up
 
     @cached_property
@@ -67,12 +76,10 @@ class Pointing:
 
     @cached_property
     def azimuth_deg(self) -> Floats:
-        """From north through east."""
-        latitude = np.radians(self.latitude_deg)
-        north = np.cos(latitude) * np.sin(self.dec_rad) - np.sin(latitude) * self._meridian
-        east = -np.cos(self.dec_rad) * np.sin(self.hour_angle_rad)
-        azimuth: Floats = np.degrees(np.arctan2(east, north)) % 360
-        return azimuth
+        angle: Floats = azimuth_deg(
+            np.radians(self.latitude_deg), self.hour_angle_rad, self.dec_rad
+        )
+        return angle
 
     @cached_property
     def airmass(self) -> Floats:
@@ -139,10 +146,6 @@ class Sky:
         site_au = unit_vectors(np.degrees(self.meridian_rad(time_s)), 0.0) * self._axis_distance_au
         site_au[..., 2] = self._equator_height_au
         return normalised(_interpolate(time_s, self._hours_s, self._moon_au) - site_au)
-
-    def moon_phase_deg(self, time_s: Numbers) -> Floats:
-        """0 at full Moon, 180 at new."""
-        return 180 - separation_deg(self.sun(time_s), self.moon(time_s))
 
     def pointing(self, direction: Floats, time_s: Numbers) -> Pointing:
         ra_rad, dec_rad = erfa.c2s(direction)

@@ -6,9 +6,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
-Positive = Annotated[float, Field(gt=0)]
+from skysched.sections import Positive, Section
+from skysched.sky.brightness import Band
+from skysched.sky.weather import Climate
+from skysched.telescope import loading
+
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 Altitude = Annotated[float, Field(ge=0, le=90)]
 Azimuth = Annotated[float, Field(ge=0, le=360)]
@@ -17,10 +21,6 @@ Hours = Annotated[float, Field(ge=0, le=12)]
 Keyword = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
 DEFAULT_MAX_AIRMASS = 2.0
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Site(Section):
@@ -108,17 +108,22 @@ class Telescope(Section):
     limits: Limits = Limits()
     slew: Slew = Slew()
     instrument: Instrument = Instrument()
+    weather: Climate = Field(default_factory=dict, validate_default=True)
+    bands: dict[str, Band] = Field(default_factory=dict, validate_default=True)
+
+    @field_validator("weather", "bands", mode="before")
+    @classmethod
+    def _over_fitted(cls, given: Any, field: ValidationInfo) -> Any:
+        """What a file leaves out of these is taken from the fit to Blanco's log."""
+        fitted = loading.preset("blanco")[str(field.field_name)]
+        return loading.merged(fitted, given) if isinstance(given, Mapping) else given
 
     @classmethod
     def load(cls, source: str | Path) -> Self:
         """A preset's name, an MPC observatory code, or the path of a TOML file."""
-        from skysched.telescope.loading import load
-
-        return load(cls, source)
+        return loading.load(cls, source)
 
     def changed(self, **sections: Mapping[str, Any]) -> Self:
         """A copy with some keys changed, as in `changed(limits={"max_airmass": 1.5})`."""
-        from skysched.telescope.loading import merged, validated
-
-        settings = merged(self.model_dump(exclude_unset=True), sections)
-        return validated(type(self), settings, self.name)
+        settings = loading.merged(self.model_dump(exclude_unset=True), sections)
+        return loading.validated(type(self), settings, self.name)

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skysched.arrays import Floats, Mask, Numbers
+from skysched.arrays import Floats, Ints, Mask, Numbers
 from skysched.sky.ephemeris import Pointing, Sky, dot
+from skysched.targets import Targets
 from skysched.telescope.description import Limits
 
 
@@ -45,15 +46,22 @@ MOUNT_LIMITS: dict[str, Callable[[Limits, Pointing], Mask]] = {
 }
 
 
-def pointing_masks(
-    limits: Limits, pointing: Pointing, max_airmass: Floats, min_altitude_deg: Floats
+def sky_masks(
+    limits: Limits, sky: Sky, targets: Targets, row: Ints, direction: Floats, time_s: Floats
 ) -> dict[str, Mask]:
-    """Every limit that depends only on direction, given the targets' own (NaN for none)."""
-    airmass_limit = np.where(np.isnan(max_airmass), limits.airmass_limit, max_airmass)
+    """Whether each limit on a place in the sky holds, with the targets' own in force."""
+    pointing = sky.pointing(direction, time_s)
+    moon_deg = moon_limit_deg(limits, targets.min_moon_separation_deg[row])
     return {
-        "airmass limit": pointing.airmass <= airmass_limit,
-        "target's altitude floor": ~(pointing.altitude_deg < min_altitude_deg),
-    } | {name: holds(limits, pointing) for name, holds in MOUNT_LIMITS.items()}
+        "airmass limit": pointing.airmass <= airmass_limit(limits, targets.max_airmass[row]),
+        "target's altitude floor": ~(pointing.altitude_deg < targets.min_altitude_deg[row]),
+        **{name: holds(limits, pointing) for name, holds in MOUNT_LIMITS.items()},
+        "Moon limit": clear_of_moon(sky, direction, time_s, moon_deg),
+    }
+
+
+def airmass_limit(limits: Limits, own: Floats) -> Floats:
+    return np.where(np.isnan(own), limits.airmass_limit, own)
 
 
 def moon_limit_deg(limits: Limits, own_deg: Floats) -> Floats:

@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +22,11 @@ Model = TypeVar("Model", bound=BaseModel)
 def load(model: type[Model], source: str | Path) -> Model:
     settings, text = _settings(str(source), Path(), ())
     return validated(model, settings, str(source), text)
+
+
+@cache
+def preset(name: str) -> dict[str, Any]:
+    return _settings(name, Path(), ())[0]
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

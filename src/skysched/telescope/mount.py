@@ -12,8 +12,9 @@ from skysched.telescope.description import Telescope
 
 GREAT_CIRCLE, EQUATORIAL, ALT_AZ = range(3)
 ANY_FILTER = -1
+CHASE_MARGIN_S = 0.05  # Ends the search for the time at which a slew meets a moving target.
 
-_AIM = [(name, "f8") for name in ("x", "y", "z", "ra_deg", "dec_deg")] + [("filter", "i8")]
+AIM = [(name, "f8") for name in ("x", "y", "z", "ra_deg", "dec_deg")] + [("filter", "i8")]
 
 
 class Mount(NamedTuple):
@@ -49,7 +50,7 @@ def mount_of(telescope: Telescope) -> Mount:
 def aims(ra_deg: Floats, dec_deg: Floats, filters: Ints) -> Records:
     """What the telescope is set to for each visit."""
     x, y, z = unit_vectors(ra_deg, dec_deg).T
-    return records(len(x), _AIM, x=x, y=y, z=z, ra_deg=ra_deg, dec_deg=dec_deg, filter=filters)
+    return records(len(x), AIM, x=x, y=y, z=z, ra_deg=ra_deg, dec_deg=dec_deg, filter=filters)
 
 
 def filter_codes(names: Texts) -> Ints:

@@ -1,0 +1,75 @@
+"""The time that a survey is given, and the weather that it meets."""
+
+import logging
+
+import numpy as np
+
+from skysched.errors import InputError
+from skysched.formats import cells, logs
+from skysched.formats import headings as h
+from skysched.formats.opening import Source
+from skysched.formats.reading import Reading
+from skysched.log import Log
+from skysched.sky.recovery import Exposures
+from skysched.sky.weather import Weather
+from skysched.sky.windows import Windows
+from skysched.targets import Range
+from skysched.telescope.dark_time import sky_over
+from skysched.telescope.description import Site, Telescope
+
+SEEING = h.Role("zenith_seeing_arcsec", "zenithseeing seeing fwhm", h.ARCSECONDS)
+CLOUD = h.Role("cloud_mag", "cloud(?:extinction)? extinction", {"mag(?:nitude)?s?": 1.0})
+TRANSPARENCY = h.Role("transparency", "transparency transmission")
+CLOSED = h.Role("closed", "(?:dome)?closed")
+OPEN = h.Role("open", "(?:dome)?open")
+_CONDITIONS = (SEEING, CLOUD, TRANSPARENCY, CLOSED, OPEN)
+
+
+def read_windows(source: Source, site: Site | None = None) -> Windows:
+    """Allocated time: a start and an end on each row. Windows that overlap are joined."""
+    reading = Reading(source, (h.START, h.END, h.DATE), (h.START, h.END), site=site)
+    opens_s, closes_s = reading.times_s(h.START), reading.times_s(h.END)
+    for row in np.flatnonzero(closes_s <= opens_s).tolist():
+        reading.fault(row, "the window ends before it begins; give the end its own date")
+    reading.finish()
+    order = np.argsort(opens_s)
+    opens_s, closes_s = opens_s[order], np.maximum.accumulate(closes_s[order])
+    first = np.append(True, opens_s[1:] > closes_s[:-1])
+    return Windows(np.zeros(first.sum(), int), opens_s[first], closes_s[np.roll(first, -1)])
+
+
+def read_weather(source: Source, telescope: Telescope) -> Weather:
+    """Conditions that each hold from their time on, or an exposure log to recover them from."""
+    roles, site = (*_CONDITIONS, *logs.ROLES), telescope.site
+    reading = Reading(source, roles, (h.START,), site=site, one_of=(*_CONDITIONS, h.TAU))
+    if reading.candidates(h.RA):
+        return logged_weather(logs.log_of(reading), telescope)
+    time_s = reading.times_s(h.START)
+    seeing = reading.numbers(SEEING, Range(0.01, 20))
+    cloud_mag = reading.numbers(CLOUD, Range(-1, 20))
+    transparency = np.nan_to_num(reading.numbers(TRANSPARENCY, Range(0, 1.2)), nan=1)
+    closed = (reading.parsed(CLOSED, cells.truth) == 1) | (reading.parsed(OPEN, cells.truth) == 0)
+    if unused := ", ".join(reading.unused()):
+        logging.getLogger("skysched").warning(f"Unused in {reading.sheet.source}: {unused}.")
+    reading.finish()
+    cloud_mag = np.where(
+        np.isnan(cloud_mag), -2.5 * np.log10(np.maximum(transparency, 1e-8)), cloud_mag
+    )
+    seeing = np.nan_to_num(seeing, nan=site.zenith_seeing_arcsec)
+    parts = time_s, seeing, cloud_mag, closed | (transparency == 0)
+    return Weather._make(part[np.argsort(time_s, kind="stable")] for part in parts)
+
+
+def logged_weather(log: Log, telescope: Telescope) -> Weather:
+    log = log.in_time_order()
+    usual_arcsec = telescope.site.zenith_seeing_arcsec
+    exposures = under_the_sky(log, telescope.site)
+    return exposures.weather(telescope.bands, log.start_s, log.tau, log.fwhm_arcsec, usual_arcsec)
+
+
+def under_the_sky(log: Log, site: Site) -> Exposures:
+    if not len(log) or np.isnan(log.start_s + log.ra_deg + log.dec_deg).any():
+        raise InputError(f"{log.origin.source} needs a time and a position on every row.")
+    end_s = np.fmax(log.end_s, log.start_s + np.nan_to_num(log.open_s))
+    sky = sky_over(site, log.start_s.min(), end_s.max())
+    return Exposures(sky, log.ra_deg, log.dec_deg, log.filter, (log.start_s + end_s) / 2)

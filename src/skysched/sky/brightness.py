@@ -1,0 +1,106 @@
+"""The full sky: τ from extinction, seeing, airglow, moonlight and twilight.
+
+Moonlight follows Krisciunas & Schaefer (1991), with a scale in each band for its Rayleigh part
+and for its aureole. Each source of light is a factor of time times a factor of direction, so
+that kernels can hold both in tables. Brightness is in units of the dark zenith at midnight.
+"""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from skysched.arrays import Floats, Numbers
+from skysched.compiled import formula
+from skysched.sections import Positive, Section
+from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, airmass, simple_tau, transmission
+from skysched.sky.ephemeris import Sky, dot
+
+Strength = Annotated[float, Field(ge=0, le=1e4)]
+Exponent = Annotated[float, Field(ge=-5, le=5)]
+
+_DARK_SKY_NANOLAMBERT = 79.0
+
+
+class Band(Section):
+    extinction_mag: Annotated[float, Field(ge=0, le=2)] = 0.1
+    fwhm_ratio: Positive = 1.0  # Seeing in this band, and its fiducial value, over those in i.
+    throughput: Annotated[float, Field(gt=0, le=10)] = 1.0
+    moonlight: Strength = 1.0
+    aureole: Strength = 1.0
+    twilight: Strength = 5.0  # With the Sun at −12°, at right angles to it.
+    airglow_trend: Exponent = 0.0  # ln airglow = trend × h + dip × h², with h in units of
+    airglow_dip: Exponent = 0.0  # five hours from midnight.
+    least_tau: Annotated[float, Field(ge=0, le=1)] = 0.3
+
+
+class Heavens(NamedTuple):
+    """What lights the sky at some times."""
+
+    sun: Floats
+    moon: Floats
+    sun_altitude_deg: Floats
+    hours_from_midnight: Floats
+    moon_sin_altitude: Floats
+    moon_phase_deg: Floats
+
+    @classmethod
+    def at(cls, sky: Sky, time_s: Floats) -> "Heavens":
+        sun, moon = sky.sun(time_s), sky.moon(time_s)
+        to_sun, to_moon = sky.pointing(sun, time_s), sky.pointing(moon, time_s)
+        phase_deg = np.degrees(np.arccos(np.clip(-dot(sun, moon), -1, 1)))
+        hours = to_sun.hour_angle_h % 24 - 12
+        return cls(sun, moon, to_sun.altitude_deg, hours, to_moon.sin_altitude, phase_deg)
+
+
+def light(band: Band, heavens: Heavens) -> tuple[Floats, Floats, Floats, Floats]:
+    """The factors of time: airglow, Rayleigh moonlight, the aureole, and twilight."""
+    late = np.clip(heavens.hours_from_midnight / 5, -1.2, 1.2)
+    phase_deg = heavens.moon_phase_deg
+    moon_mag = 3.84 + 0.026 * phase_deg + 4e-9 * phase_deg**4
+    moon_mag += band.extinction_mag * _scattering_airmass(heavens.moon_sin_altitude)
+    moon = transmission(moon_mag) * (heavens.moon_sin_altitude > 0) / _DARK_SKY_NANOLAMBERT
+    return (
+        np.exp(band.airglow_trend * late + band.airglow_dip * late**2),
+        band.moonlight * 10**5.36 * moon,
+        band.aureole * 10**6.15 * moon,
+        band.twilight * transmission(-12 - heavens.sun_altitude_deg),
+    )
+
+
+def path(band: Band, sin_altitude: Numbers) -> tuple[Floats, Floats, Floats]:
+    """The factors of altitude: the signal's square, airglow, and the share of light scattered."""
+    x, scattering_x = airmass(sin_altitude), _scattering_airmass(sin_altitude)
+    signal = band.throughput * simple_tau(FIDUCIAL_FWHM_ARCSEC, x, band.extinction_mag * (x - 1))
+    airglow = scattering_x * transmission(band.extinction_mag * (scattering_x - 1))
+    return signal, airglow, 1 - transmission(band.extinction_mag * scattering_x)
+
+
+def aureole_lobe(cos_moon: Numbers) -> Floats:
+    lobe: Floats = 10 ** (-np.degrees(np.arccos(np.clip(cos_moon, -1, 1))) / 30)
+    return lobe
+
+
+def twilight_lobe(cos_sun: Numbers) -> Floats:
+    lobe: Floats = np.exp(1.2 * cos_sun)
+    return lobe
+
+
+@formula
+def combined_tau(light: Numbers, path: Numbers, lobes: Numbers) -> Numbers:
+    """τ under fiducial seeing and no cloud. `lobes` are the Moon's cosine and the two lobes."""
+    moonlight = light[1] * (1.06 + lobes[0] * lobes[0]) + light[2] * lobes[1]
+    return path[0] / (light[0] * path[1] + moonlight * path[2] + light[3] * lobes[2])
+
+
+def full_tau(band: Band, heavens: Heavens, direction: Floats, sin_altitude: Floats) -> Floats:
+    """τ under fiducial seeing and no cloud."""
+    cos_moon = dot(direction, heavens.moon)
+    lobes = cos_moon, aureole_lobe(cos_moon), twilight_lobe(dot(direction, heavens.sun))
+    tau: Floats = combined_tau(light(band, heavens), path(band, sin_altitude), lobes)
+    return tau
+
+
+def _scattering_airmass(sin_altitude: Numbers) -> Floats:
+    x: Floats = (1 - 0.96 * (1 - np.minimum(sin_altitude, 1) ** 2)) ** -0.5
+    return x

@@ -1,0 +1,1 @@
+"""A survey: fields visited again and again, for depth."""

@@ -1,0 +1,98 @@
+"""A score that no plan exceeds, even one made knowing the weather.
+
+At any prices, a plan's score is at most what the rows hold, plus their surplus, plus the worth
+of its visits. That worth is bounded by selling every moment of the survey to the best row.
+"""
+
+import math
+
+import numpy as np
+
+from skysched.arrays import Floats, Ints, Records, records
+from skysched.compiled import kernel
+from skysched.survey.model import Model
+from skysched.survey.moments import MOMENT
+from skysched.survey.prices import surplus
+from skysched.survey.rates import fill_best_rates
+from skysched.survey.relaxation import Effort, relax
+from skysched.survey.step import State
+
+_EFFORT = Effort(bidders=3000, moments=1500, rounds=50)
+_ROW_MOMENTS = 4e8  # The work that may go into cutting slots finer.
+_TICKS = 32  # In a visit and its overhead.
+
+
+def upper_bound(model: Model, state: State) -> float:
+    """For the objective as tabulated."""
+    slots, held = np.flatnonzero(model.clarity > 0), float(state.clock[0].score)
+    if not len(slots) or not state.clock[0].unfinished:
+        return held
+    prices = relax(model, state, slots, model.clarity[slots], _EFFORT)
+    moments = _every_moment(model, slots)
+    fill_best_rates(model, state, prices, moments)
+
+    rows = model.rows[model.rows.weight > 0]
+    apart_s = np.diff(moments.time_s) - moments.reach_s[1:] - moments.reach_s[:-1]
+    stops = np.append(np.flatnonzero(apart_s > 1e-3) + 1, len(moments))  # Of the unbroken runs.
+    if np.ptp(rows.cycle_s) == 0:
+        sold = _best_packing(moments, stops, rows.visit_s[0], rows.cycle_s[0], np.empty(_TICKS))
+    else:
+        sold = _best_rate_nearby(
+            moments, stops, rows.cycle_s[0] - rows.visit_s[0], rows.cycle_s.max()
+        )
+    return held + surplus(state, prices) + sold
+
+
+def _every_moment(model: Model, slots: Ints) -> Records:
+    parts = int(np.clip(_ROW_MOMENTS / len(slots) / len(model.rows), 1, 6))
+    slot, part = np.repeat(slots, parts), np.tile(np.arange(parts), len(slots))
+    start_s = model.slots.start_s[slot]
+    length_s = (model.slots.end_s[slot] - start_s) / parts
+    return records(
+        len(slot),
+        MOMENT,
+        slot=slot,
+        time_s=start_s + (part + 0.5) * length_s,
+        reach_s=length_s / 2,
+        clarity=model.clarity[slot],
+        length_s=length_s,
+    )
+
+
+@kernel
+def _best_packing(
+    moments: Records, stops: Ints, visit_s: float, cycle_s: float, ring: Floats
+) -> float:
+    """The most that visits of one length can earn, by dynamic programming over their middles."""
+    total, first, tick_s = 0.0, 0, cycle_s / _TICKS
+    for stop in stops:
+        begins_s = moments[first].time_s - moments[first].reach_s + visit_s / 2
+        ends_s = moments[stop - 1].time_s + moments[stop - 1].reach_s - visit_s / 2
+        for tick in range(_TICKS):
+            ring[tick] = 0.0
+        best = 0.0
+        for tick in range(math.floor((ends_s - begins_s) / tick_s + 1e-3) + 1):
+            time_s, rate = begins_s + tick * tick_s, 0.0
+            while first + 1 < stop and moments[first].time_s + moments[first].reach_s < time_s:
+                first += 1
+            for place in range(first, stop):
+                rate = max(rate, moments[place].rate)
+                if moments[place].time_s + moments[place].reach_s > time_s + tick_s:
+                    break
+            best = ring[tick % _TICKS] = max(best, ring[tick % _TICKS] + rate * cycle_s)
+        total, first = total + best, stop
+    return total
+
+
+def _best_rate_nearby(moments: Records, stops: Ints, overhead_s: float, longest_s: float) -> float:
+    """For mixed lengths: the integral of the best rate of any visit that could be under way."""
+    length_s = moments.length_s.copy()
+    length_s[stops - 1] += overhead_s / 2  # A run needs no overhead at either end.
+    length_s[np.append(0, stops[:-1])] += overhead_s / 2
+    edges_s, reach_s = np.append(0, np.cumsum(length_s)), longest_s / 2
+    cuts_s = np.unique(np.clip([edges_s - reach_s, edges_s + reach_s], 0, edges_s[-1]))
+    middle_s = (cuts_s[1:] + cuts_s[:-1]) / 2
+    first = np.maximum(np.searchsorted(edges_s, middle_s - reach_s) - 1, 0)
+    stop = np.minimum(np.searchsorted(edges_s, middle_s + reach_s), len(moments))
+    nearby = np.maximum.reduceat(np.append(moments.rate, 0), np.stack([first, stop], 1).ravel())
+    return float(nearby[::2] @ np.diff(cuts_s))

@@ -1,0 +1,258 @@
+"""The survey's step, which replay, every scheduler, the environment and the live loop all take."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skysched.arrays import Floats, Ints, Record, Records, records
+from skysched.compiled import inlined, kernel, subroutine
+from skysched.problem import Decisions
+from skysched.sky.ephemeris import TURN_RAD_PER_S, azimuth_deg, sin_altitude
+from skysched.survey.model import Model
+from skysched.survey.objectives import curve_at
+from skysched.survey.view import CELLS_A_RAD, along, cell_of, equatorial_rad, fiducial_tau, lobes_at
+from skysched.telescope.mount import (
+    ALT_AZ,
+    CHASE_MARGIN_S,
+    axes_slew_s,
+    changes_filter,
+    least_slew_s,
+    overhead_s,
+)
+
+NEVER = math.inf
+NOTHING = -1
+_IDLE_S = 60.0
+
+_CLOCK = [
+    ("time_s", "f8"),  # NEVER once the survey is over.
+    ("slot", "i8"),
+    ("at", "i8"),  # The row last visited, or NOTHING.
+    ("left_s", "f8"),  # When that visit ended.
+    ("axes_deg", "f8", 2),  # And where, for an alt-az mount.
+    ("visits", "i8"),
+    ("unfinished", "i8"),
+    ("score", "f8"),
+]
+_DEPTH = [("depth_s", "f8"), ("value", "f8")]
+_VISIT = [("row", "i8"), ("start_s", "f8"), ("tau", "f8")]
+
+
+class State(NamedTuple):
+    clock: Records  # One record.
+    rows: Records
+    ready_s: Floats  # By field: the end of its least gap.
+    log: Records
+
+    def copy(self) -> "State":
+        return State._make(part.copy() for part in self)
+
+    @property
+    def made(self) -> Records:
+        return self.log[: self.clock[0].visits]
+
+    def decisions(self, model: Model) -> Decisions:
+        return Decisions(model.rows.target[self.made.row], self.made.start_s.copy())
+
+
+def blank_state(model: Model, most_visits: int) -> State:
+    unfinished = np.count_nonzero(model.rows.weight > 0)
+    clock = records(1, _CLOCK, at=NOTHING, left_s=-NEVER, unfinished=unfinished)
+    ready_s = np.full(len(model.fields), -NEVER)
+    return State(clock, records(len(model.rows), _DEPTH), ready_s, records(most_visits, _VISIT))
+
+
+@inlined
+def value_of(model: Model, row: Record, depth_s: float) -> float:
+    return float(row.weight * curve_at(model.curve, depth_s * row.per_scale))
+
+
+@inlined
+def is_wanted(model: Model, state: State, index: int) -> bool:
+    row = model.rows[index]
+    return bool(row.weight > 0 and state.rows[index].depth_s * row.per_scale < model.saturation)
+
+
+@inlined
+def slot_at(model: Model, first: int, time_s: float) -> int:
+    """The slot, from `first` on, that holds or follows a time; or else the last."""
+    while first + 1 < len(model.slots) and model.slots[first].end_s <= time_s:
+        first += 1
+    return first
+
+
+@kernel
+def move_clock(model: Model, state: State, time_s: float) -> None:
+    """Go to the first moment, from `time_s` on, at which the dome is open."""
+    clock = state.clock[0]
+    while model.slots[clock.slot].end_s <= time_s or model.clarity[clock.slot] == 0:
+        if clock.slot + 1 == len(model.slots):
+            clock.time_s = NEVER
+            return
+        clock.slot += 1
+    clock.time_s = max(time_s, model.slots[clock.slot].start_s)
+
+
+@inlined
+def _axes_deg(model: Model, row: Record, slot: int, time_s: float) -> tuple[float, float]:
+    hour_angle, dec = equatorial_rad(model, row, slot, time_s)
+    height = min(sin_altitude(model.latitude_rad, hour_angle, dec), 1.0)
+    return azimuth_deg(model.latitude_rad, hour_angle, dec), math.degrees(math.asin(height))
+
+
+@inlined
+def least_transition_s(model: Model, state: State, row: Record) -> float:
+    if state.clock[0].at == NOTHING:
+        return 0.0
+    origin = model.rows[state.clock[0].at]
+    slew_s = least_slew_s(model.mount, origin, row)
+    return float(overhead_s(model.mount, slew_s, changes_filter(origin, row)))
+
+
+@subroutine
+def transition_s(model: Model, state: State, index: int, arrive_s: float) -> float:
+    clock, row = state.clock[0], model.rows[index]
+    if model.mount.model != ALT_AZ or clock.at == NOTHING:
+        return least_transition_s(model, state, row)
+    left_deg = clock.axes_deg[0], clock.axes_deg[1]
+    slew_s = axes_slew_s(model.mount, left_deg, _axes_deg(model, row, clock.slot, arrive_s))
+    return float(overhead_s(model.mount, slew_s, changes_filter(model.rows[clock.at], row)))
+
+
+@inlined
+def _arrival_s(model: Model, state: State, index: int) -> float:
+    """An alt-az mount chases a field that moves during the slew."""
+    clock = state.clock[0]
+    start_s, margin_s = clock.time_s, 0.0
+    while True:
+        arrive_s = clock.left_s + transition_s(model, state, index, start_s)
+        if arrive_s <= start_s or model.mount.model != ALT_AZ:
+            return float(max(arrive_s, start_s))
+        start_s, margin_s = arrive_s + margin_s, CHASE_MARGIN_S
+
+
+@kernel
+def preview(model: Model, state: State, index: int) -> tuple[float, float]:
+    """The start of a visit decided now, or NEVER if it breaks a limit, and its fiducial τ."""
+    clock, row = state.clock[0], model.rows[index]
+    if clock.time_s == NEVER or row.weight == 0:
+        return NEVER, 0.0
+    start_s = _arrival_s(model, state, index)
+    end_s = start_s + row.visit_s
+    early = start_s < max(row.earliest_s, state.ready_s[row.place])
+    if early or end_s > min(row.latest_s, model.slots[clock.slot].span_end_s):
+        return NEVER, 0.0
+
+    hour_angle, dec = equatorial_rad(model, row, clock.slot, start_s)
+    turn_rad = row.visit_s * TURN_RAD_PER_S
+    lowest_rad = hour_angle + turn_rad
+    if hour_angle <= math.pi <= lowest_rad:
+        lowest_rad = math.pi
+    elif math.cos(hour_angle) < math.cos(lowest_rad):
+        lowest_rad = hour_angle
+    dec_cell, cell = cell_of(hour_angle, dec)
+    if (
+        sin_altitude(model.latitude_rad, lowest_rad, dec) < row.sin_floor
+        or (hour_angle + turn_rad) * CELLS_A_RAD > cell + model.clear_cells[dec_cell, cell]
+    ):
+        return NEVER, 0.0
+    first = slot_at(model, clock.slot, start_s)
+    for slot in range(first, slot_at(model, first, end_s - 1e-6) + 1):
+        if (
+            model.slots[slot].moon_ever_up
+            and along(row, model.slots[slot].moon) > row.cos_moon_safe
+        ):
+            return NEVER, 0.0
+
+    middle = slot_at(model, first, start_s + row.visit_s / 2)
+    height = sin_altitude(model.latitude_rad, hour_angle + turn_rad / 2, dec)
+    return start_s, fiducial_tau(model, row.band, middle, height, lobes_at(model, row, middle))
+
+
+@kernel
+def credit(
+    model: Model, state: State, index: int, end_s: float, open_s: float, tau: float
+) -> float:
+    """Count a visit that has been made. Returns the reward: the rise in the score."""
+    clock, row, own = state.clock[0], model.rows[index], state.rows[index]
+    clock.unfinished -= is_wanted(model, state, index)
+    own.depth_s += open_s * tau * (tau >= row.least_tau)
+    clock.unfinished += is_wanted(model, state, index)
+    reward = value_of(model, row, own.depth_s) - own.value
+    own.value += reward
+    clock.score += reward
+    if end_s > -NEVER:
+        clock.at, clock.left_s = index, end_s
+        if row.min_gap_s > 0:
+            state.ready_s[row.place] = end_s + row.min_gap_s
+        if model.mount.model == ALT_AZ:
+            clock.axes_deg[0], clock.axes_deg[1] = _axes_deg(model, row, clock.slot, end_s)
+    return float(reward)
+
+
+@kernel
+def take(model: Model, state: State, index: int) -> tuple[bool, float]:
+    """Visit a row, or idle if it is NOTHING or breaks a limit. Returns which, and the reward.
+
+    A visit during which the dome closes is lost: it earns nothing, and is not logged.
+    """
+    clock = state.clock[0]
+    start_s, tau = (NEVER, 0.0) if index == NOTHING else preview(model, state, index)
+    if start_s == NEVER:
+        move_clock(model, state, clock.time_s + _IDLE_S)
+        return False, 0.0
+    row = model.rows[index]
+    end_s = start_s + row.visit_s
+    for slot in range(clock.slot, slot_at(model, clock.slot, end_s - 1e-6) + 1):
+        if model.clarity[slot] == 0:
+            move_clock(model, state, model.slots[slot].start_s)
+            return True, 0.0
+    entry = state.log[clock.visits]
+    entry.row, entry.start_s = index, start_s
+    entry.tau = tau * model.clarity[slot_at(model, clock.slot, start_s + row.visit_s / 2)]
+    clock.visits += 1
+    reward = credit(model, state, index, end_s, row.open_s, entry.tau)
+    move_clock(model, state, end_s)
+    return True, reward
+
+
+@kernel
+def goes_on(state: State, until_s: float) -> bool:
+    return bool(state.clock[0].time_s < until_s and state.clock[0].unfinished > 0)
+
+
+@kernel
+def replay(model: Model, state: State, rows: Ints, not_before_s: Floats) -> None:
+    """Stops at the first visit that cannot be made."""
+    clock = state.clock[0]
+    for visit in range(len(rows)):
+        move_clock(model, state, max(clock.time_s, not_before_s[visit]))
+        take(model, state, rows[visit])
+        if clock.visits == visit:
+            return
+
+
+@kernel
+def credit_all(
+    model: Model, state: State, rows: Ints, end_s: Floats, open_s: Floats, tau: Floats
+) -> None:
+    for visit in range(len(rows)):
+        credit(model, state, rows[visit], end_s[visit], open_s[visit], tau[visit])
+
+
+@kernel
+def assess(
+    model: Model, state: State, rows: Ints, start_s: Floats, end_s: Floats, out: Floats
+) -> None:
+    """The transition into each of any timed visits, and its τ."""
+    clock = state.clock[0]
+    for visit in range(len(rows)):
+        row, middle_s = model.rows[rows[visit]], (start_s[visit] + end_s[visit]) / 2
+        slot = clock.slot = slot_at(model, clock.slot, middle_s)
+        out[0, visit] = transition_s(model, state, rows[visit], start_s[visit])
+        hour_angle, dec = equatorial_rad(model, row, slot, middle_s)
+        height = sin_altitude(model.latitude_rad, hour_angle, dec)
+        tau = fiducial_tau(model, row.band, slot, height, lobes_at(model, row, slot))
+        out[1, visit] = tau * model.clarity[slot]
+        credit(model, state, rows[visit], end_s[visit], 0.0, 0.0)
