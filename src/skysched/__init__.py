@@ -3,16 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
+
 if TYPE_CHECKING:
     from skysched.checking import check as check
     from skysched.errors import InputError as InputError
     from skysched.formats.logs import read_log as read_log
     from skysched.formats.target_lists import read_targets as read_targets
+    from skysched.live import LiveSurvey as LiveSurvey
     from skysched.log import Log as Log
     from skysched.night.problem import Night as Night
     from skysched.plan import Plan as Plan
     from skysched.problem import Decisions as Decisions
     from skysched.solving import solve as solve
+    from skysched.survey.footprints import Footprint as Footprint
+    from skysched.survey.problem import Survey as Survey
     from skysched.targets import Targets as Targets
     from skysched.telescope.description import Telescope as Telescope
 
@@ -20,9 +25,12 @@ if TYPE_CHECKING:
 _HOMES = {
     "Decisions": "problem",
     "InputError": "errors",
+    "Footprint": "survey.footprints",
+    "LiveSurvey": "live",
     "Log": "log",
     "Night": "night.problem",
     "Plan": "plan",
+    "Survey": "survey.problem",
     "Targets": "targets",
     "Telescope": "telescope.description",
     "check": "checking",
@@ -31,6 +39,9 @@ _HOMES = {
     "solve": "solving",
 }
 __all__ = list(_HOMES)
+
+gymnasium.register("skysched/Night-v0", "skysched.environments:night")
+gymnasium.register("skysched/Survey-v0", "skysched.environments:survey")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,28 @@
+"""A problem as a choice among a fixed number of candidates, whatever its size.
+
+The environments, the learners and the shipped policies all play these games.
+"""
+
+from typing import ClassVar, Protocol
+
+from skysched.arrays import Floats
+from skysched.problem import Decisions
+
+CANDIDATES = 16
+FEATURE_LIMIT = 5.0
+
+
+class Game(Protocol):
+    DISCOUNT: ClassVar[float]  # Suits how far ahead a lesson's consequences reach.
+    FEATURES: ClassVar[tuple[str, ...]]
+
+    features: Floats  # A row a candidate, most promising first; zero past `count`.
+    count: int  # 0 once the game is over.
+    lesson: float  # The last reward, shaped for learning: near 0 for a good choice.
+
+    def restart(self) -> None: ...
+
+    def play(self, candidate: int) -> float:
+        """Returns the reward: the rise in the score."""
+
+    def decisions(self) -> Decisions: ...

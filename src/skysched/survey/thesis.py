@@ -1,0 +1,38 @@
+"""The thesis's form of the survey: any field may be asked for, and a bad choice wastes a visit."""
+
+import numpy as np
+
+from skysched.arrays import Mask
+from skysched.compiled import kernel
+from skysched.survey.model import Model
+from skysched.survey.problem import Survey
+from skysched.survey.step import NEVER, State, least_transition_s, move_clock, preview, take
+
+
+def default_penalty(survey: Survey) -> float:
+    """The thesis gives none. This is a tenth of a typical first visit's reward at τ = 1."""
+    objective, rows = survey.objective, survey.model.rows[survey.row_of]
+    first = objective.weight * objective.curve(rows.open_s / objective.scale_s)
+    return 0.1 * float(np.median(first))
+
+
+@kernel
+def attempt(model: Model, state: State, index: int, penalty: float) -> tuple[float, bool, bool]:
+    """The reward, whether the action was invalid, and whether it ran past the end of the time."""
+    clock, row = state.clock[0], model.rows[index]
+    time_s, slot = clock.time_s, clock.slot
+    end_s = max(time_s, clock.left_s + least_transition_s(model, state, row)) + row.visit_s
+    valid, reward = take(model, state, index)
+    if valid:
+        return reward, False, False
+    clock.slot = slot
+    move_clock(model, state, time_s + row.cycle_s)
+    overflow = end_s > model.slots[slot].span_end_s
+    return -penalty * (not overflow), not overflow, overflow
+
+
+@kernel
+def fill_valid(model: Model, state: State, valid: Mask) -> None:
+    """By row of the user's list."""
+    for index in range(len(model.rows)):
+        valid[model.rows[index].target] = preview(model, state, index)[0] < NEVER
