@@ -6,20 +6,26 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
+    from skysched.calibrating import calibrate as calibrate
     from skysched.checking import check as check
+    from skysched.comparing import compare as compare
     from skysched.errors import InputError as InputError
     from skysched.formats.logs import read_log as read_log
     from skysched.formats.target_lists import read_targets as read_targets
+    from skysched.learning.agents import read_agent as read_agent
     from skysched.live import LiveSurvey as LiveSurvey
     from skysched.log import Log as Log
     from skysched.night.problem import Night as Night
     from skysched.plan import Plan as Plan
     from skysched.problem import Decisions as Decisions
+    from skysched.realising import realise as realise
+    from skysched.replaying import replay as replay
     from skysched.solving import solve as solve
     from skysched.survey.footprints import Footprint as Footprint
     from skysched.survey.problem import Survey as Survey
     from skysched.targets import Targets as Targets
     from skysched.telescope.description import Telescope as Telescope
+    from skysched.training import train as train
 
 # Imported on first use, so that `skysched --help` need not wait for Numba.
 _HOMES = {
@@ -33,9 +39,15 @@ _HOMES = {
     "Survey": "survey.problem",
     "Targets": "targets",
     "Telescope": "telescope.description",
+    "calibrate": "calibrating",
+    "replay": "replaying",
     "check": "checking",
+    "read_agent": "learning.agents",
+    "train": "training",
+    "compare": "comparing",
     "read_log": "formats.logs",
     "read_targets": "formats.target_lists",
+    "realise": "realising",
     "solve": "solving",
 }
 __all__ = list(_HOMES)

@@ -22,7 +22,7 @@ Numbers: TypeAlias = Any
 
 def records(shape: int | tuple[int, ...], layout: Sequence[Any], **fields: Any) -> Records:
     """A record array, zero but for the given fields."""
-    array = np.zeros(shape, np.dtype(layout, align=True)).view(np.recarray)
+    array = np.zeros(shape, np.dtype(list(layout), align=True)).view(np.recarray)
     for name, values in fields.items():
         array[name] = values
     return array
@@ -42,3 +42,11 @@ def smallest(values: Floats, count: int) -> tuple[Ints, Floats]:
     order = np.argsort(np.take_along_axis(values, columns, axis=1), axis=1, kind="stable")
     columns = np.take_along_axis(columns, order, axis=1)
     return columns, np.take_along_axis(values, columns, axis=1)
+
+
+def medians(values: Floats, firsts: Ints) -> Floats:
+    """The median of each run of values, from its first to the next run's, with NaNs passed over."""
+    run = np.searchsorted(firsts, np.arange(len(values)), "right")
+    ordered, known = values[np.lexsort((values, run))], np.add.reduceat(~np.isnan(values), firsts)
+    middle: Floats = (ordered[firsts + (known - 1).clip(0) // 2] + ordered[firsts + known // 2]) / 2
+    return middle

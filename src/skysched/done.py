@@ -38,7 +38,7 @@ def match_done(
     elif not isinstance(given, Log):
         given = read_log(given, site=site, date=date)
     log = given.in_time_order()
-    target, source, notes = log.known_targets_in(targets), log.origin.source, []
+    target, source, notes = log.known_targets_in(targets), log.origin.source, [*log.origin.notes]
     listed_s = np.where(target == UNKNOWN, 0, (targets.exposure_s * targets.count)[target])
     open_s = np.where(np.isnan(log.open_s), np.nan_to_num(listed_s), log.open_s)
     end_s = np.fmax(log.end_s, log.start_s + open_s)

@@ -3,7 +3,7 @@
 The environments, the learners and the shipped policies all play these games.
 """
 
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 from skysched.arrays import Floats
 from skysched.problem import Decisions
@@ -16,9 +16,14 @@ class Game(Protocol):
     DISCOUNT: ClassVar[float]  # Suits how far ahead a lesson's consequences reach.
     FEATURES: ClassVar[tuple[str, ...]]
 
+    problem: Any
     features: Floats  # A row a candidate, most promising first; zero past `count`.
     count: int  # 0 once the game is over.
     lesson: float  # The last reward, shaped for learning: near 0 for a good choice.
+
+    @property
+    def progress(self) -> float:
+        """The share of the time that has passed."""
 
     def restart(self) -> None: ...
 

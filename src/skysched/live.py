@@ -1,12 +1,15 @@
 """A survey as it happens: conditions in, the next visit out, and the outcome back."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from skysched import schedulers
 from skysched.errors import InputError
+from skysched.learning.agents import Agent
 from skysched.sky.weather import Weather
+from skysched.solving import fitting_agent
 from skysched.survey import step
 from skysched.survey.problem import Survey
 from skysched.times import TimeLike, iso_utc, parse_time_s
@@ -28,14 +31,21 @@ class Visit(NamedTuple):
 class LiveSurvey:
     """Asking changes no depth: a visit counts only once it is reported."""
 
-    def __init__(self, survey: Survey, scheduler: str | None = None, seed: int = 0) -> None:
+    def __init__(
+        self,
+        survey: Survey,
+        scheduler: str | None = None,
+        seed: int = 0,
+        policy: Agent | str | Path | None = None,
+    ) -> None:
         self.survey = survey.with_weather("clear")
         self._model, self._state = self.survey.model, self.survey.new_state()
-        name = scheduler or schedulers.default_for(survey.kind)
+        agents = [] if policy is None else [fitting_agent(policy, survey.kind, scheduler)]
+        name = agents[0].method if agents else scheduler or schedulers.default_for(survey.kind)
         module = schedulers.find(survey.kind, name)
         if not hasattr(module, "Pilot"):
             raise InputError(f"The scheduler {name} cannot run live. Use forecast or policy.")
-        self._pilot = module.Pilot(self.survey, seed)
+        self._pilot = module.Pilot(self.survey, seed, *agents)
         self._known_slots = 0
 
     @property

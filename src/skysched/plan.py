@@ -1,20 +1,24 @@
 """A plan: decisions, replayed."""
 
-from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from skysched.arrays import Columns
 from skysched.formats.target_lists import with_extra
-from skysched.formats.writing import TABLE_WRITERS, to_table, write_all
 from skysched.night.problem import Night
 from skysched.problem import Decisions
+from skysched.report.night import night_page
+from skysched.report.opsim import write_opsim
+from skysched.report.page import Page
+from skysched.report.result import Result, Writers
+from skysched.report.survey import survey_page
 from skysched.survey.problem import Survey
 
 
-class Plan:
+class Plan(Result):
     """Visits in time order. A plan comes only from replay, so it cannot break a limit."""
+
+    WRITERS: ClassVar[Writers] = Result.WRITERS | dict.fromkeys((".db", ".sqlite"), write_opsim)
 
     def __init__(
         self,
@@ -64,22 +68,14 @@ class Plan:
             "visits": len(self),
             "solve_s": round(self.solve_s, 4),
             "scheduler": self.scheduler,
-        } | self.problem.summary(self.visits)
+        } | self._facts
 
-    def to_table(self) -> Any:
-        """An astropy Table, a row a visit."""
-        return to_table(self.columns)
+    def page(self) -> Page:
+        return night_page(self) if isinstance(self.problem, Night) else survey_page(self)
 
-    def write(self, *paths: str | Path) -> None:
-        """Each name's ending gives its format."""
-        write_all(self, paths, PLAN_WRITERS)
-
-
-def _as_table(write: Callable[[Columns, Path], None]) -> Callable[[Plan, Path], None]:
-    return lambda plan, path: write(plan.columns, path)
-
-
-PLAN_WRITERS = {ending: _as_table(write) for ending, write in TABLE_WRITERS.items()}
+    @cached_property
+    def _facts(self) -> dict[str, Any]:
+        return self.problem.summary(self.visits)
 
 
 def settled_bound(score: float, bound: float) -> float:

@@ -7,7 +7,6 @@ import pytest
 from samples import KECK, at, keck_night, random_targets
 
 from skysched import InputError, Night, Targets, Telescope, solve
-from skysched.report.timeline import timeline
 from skysched.sky.ephemeris import Pointing
 from skysched.telescope.limits import clear_of_horizon
 from skysched.times import format_time, parse_time_s
@@ -138,7 +137,7 @@ def test_the_date_is_the_local_evening():
 
 def test_local_times_survive_a_change_of_the_clocks():
     plan = planned(Night(random_targets(150), Telescope.load("palomar200"), "2024-11-02"))
-    shown = timeline(plan)
+    shown = plan.page().tables[0].columns
     assert {local[-3:] for local in shown["Local"]} == {"PDT", "PST"}
     for universal, local in zip(shown["UT"], shown["Local"], strict=True):
         assert (int(universal[:2]) - int(local[:2])) % 24 == {"PDT": 7, "PST": 8}[local[-3:]]

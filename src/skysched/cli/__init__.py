@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from skysched.cli import check, lists, night, survey
+from skysched.cli import check, lists, logs, night, studies, survey
 from skysched.cli.grouping import with_groups
 from skysched.errors import InputError
 
@@ -19,7 +19,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (night.night, survey.survey, check.check, lists.targets, lists.fields):
+for command in (
+    night.night,
+    survey.survey,
+    check.check,
+    lists.targets,
+    lists.fields,
+    studies.compare,
+    studies.train,
+    logs.calibrate,
+    logs.replay,
+):
     app.command()(with_groups(command))
 
 

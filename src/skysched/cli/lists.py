@@ -6,6 +6,7 @@ from typing import Annotated
 import skysched
 from skysched.cli import printing
 from skysched.cli.options import Date, ListFile, Output, Reading, Seed, option
+from skysched.report.page import notes_of
 
 _ROWS_SHOWN = 20
 
@@ -48,7 +49,8 @@ def fields(
     """Lay fields over a footprint, or draw a seeded list of targets."""
     from skysched.formats import regions
     from skysched.formats.writing import TABLE_WRITERS
-    from skysched.survey import building, footprints
+    from skysched.survey import footprints
+    from skysched.telescope.filters import in_bands
 
     paths = output.prepare(TABLE_WRITERS, polygon, healpix)
     inside = [footprints.polygon(*regions.read_outline(polygon))] if polygon else []
@@ -67,9 +69,7 @@ def fields(
         listed = footprint.grid(
             8000 if (count, spacing) == (None, None) else count, spacing, **columns
         )
-    _deliver(
-        building.in_bands(listed, skysched.Telescope.load("blanco"), bands), paths, output.json
-    )
+    _deliver(in_bands(listed, skysched.Telescope.load("blanco"), bands), paths, output.json)
 
 
 def _deliver(listed: "skysched.Targets", paths: list[Path], json: bool) -> None:
@@ -98,7 +98,8 @@ def _deliver(listed: "skysched.Targets", paths: list[Path], json: bool) -> None:
     if listed.origin.headings:
         pairs = (f"{role} from {heading!r}" for role, heading in listed.origin.headings.items())
         printing.paragraph(f"Read {', '.join(pairs)}.")
-    printing.notes(summary)
+    for note in notes_of(summary):
+        printing.paragraph(note)
 
 
 def _shown(value: object) -> str:

@@ -16,10 +16,19 @@ def option(help: str, metavar: str | None = None, *names: str) -> Any:
 
 ListFile = Annotated[Path, Argument(metavar="TARGETS", help="The list of targets or fields.")]
 TelescopeName = Annotated[
-    str, option("A preset (blanco, keck1, keck2, palomar200), MPC code or TOML file.", "NAME")
+    str | None,
+    option("A preset (blanco, keck1, keck2, palomar200), MPC code or TOML file.", "NAME"),
 ]
 Date = Annotated[str | None, option("The local date on which the (first) night begins.", "DATE")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed for all that is random.")]
+Policy = Annotated[Path | None, option("Plan with an agent from `skysched train`.", "FILE")]
+Cluster = Annotated[str | None, option("Run on the Dask scheduler here.", "ADDRESS")]
+
+
+def load_telescope(name: str | None) -> "skysched.Telescope":
+    if name is None:
+        raise InputError("Give --telescope: a preset such as keck1, an MPC code or a TOML file.")
+    return skysched.Telescope.load(name)
 
 
 @dataclass
@@ -48,16 +57,29 @@ class Reading:
             exposure_s=self.exposure,
             priority=self.priority and self.priority.lower(),
             columns=self.columns,
-            ra_unit=self.ra_unit
-            and {"d": "degrees", "h": "hours"}.get(self.ra_unit[0].lower(), self.ra_unit),
+            ra_unit=self._unit,
             site=telescope.site if telescope else None,
             date=date,
         )
 
+    def log(self, path: Path, telescope: "skysched.Telescope") -> "skysched.Log":
+        return skysched.read_log(
+            path,
+            exposure_s=self.exposure,
+            columns=self.columns,
+            ra_unit=self._unit,
+            site=telescope.site,
+        )
+
+    @property
+    def _unit(self) -> str | None:
+        unit = self.ra_unit
+        return unit and {"d": "degrees", "h": "hours"}.get(unit[0].lower(), unit)
+
 
 @dataclass
 class Setting:
-    telescope: TelescopeName
+    telescope: TelescopeName = None
     date: Date = None
     start: Annotated[
         str | None, option("Begin at now, 07:30Z, '21:30 local', or a UTC date and time.", "TIME")
@@ -82,7 +104,7 @@ class Setting:
             "max_sun_altitude_deg": self.twilight and -abs(self.twilight),
         }
         given = {key: value for key, value in limits.items() if value is not None}
-        return skysched.Telescope.load(self.telescope).changed(limits=given)
+        return load_telescope(self.telescope).changed(limits=given)
 
     def visits_done(self, telescope: "skysched.Telescope") -> "skysched.Log | None":
         logs = []
@@ -95,7 +117,7 @@ class Setting:
         return skysched.Log.joined(logs) if logs else None
 
     @property
-    def inputs(self) -> list[str]:
+    def inputs(self) -> list[str | None]:
         return [self.telescope, *(self.done or ())]
 
 

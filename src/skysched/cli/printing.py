@@ -5,7 +5,10 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
+
+from skysched.report.page import Page
 
 
 def say(text: str = "") -> None:
@@ -36,11 +39,27 @@ def table(columns: Mapping[str, Sequence[str]], left: Iterable[str] = ()) -> Non
         say("  ".join(row).rstrip())
 
 
-def notes(summary: Mapping[str, Any]) -> None:
-    for note in summary.get("notes", ()):
-        paragraph(note)
-    if unused := summary.get("unused_columns"):
-        paragraph(f"Unused columns: {', '.join(unused)}.")
+def facts(page: Page) -> None:
+    """A page's first fact is its verdict, and on a terminal the last line is the one read."""
+    say()
+    for fact in (*page.facts[1:], page.facts[0]):
+        paragraph(fact)
+
+
+def deliver(result: Any, paths: Sequence[Path], json: bool) -> None:
+    """Write a result's files, and print its summary or its page."""
+    with progress("Finishing", measured=False):
+        summary = result.summary()
+        result.write(*paths)
+    if json:
+        as_json(summary)
+        return
+    page = result.page()
+    say(page.title)
+    for part in page.tables:
+        say()
+        table(part.columns, part.words)
+    facts(page)
 
 
 def as_json(summary: Mapping[str, Any]) -> None:

@@ -4,7 +4,18 @@ from typing import Annotated, Any
 
 import skysched
 from skysched.cli import printing
-from skysched.cli.options import Effort, ListFile, Output, Reading, Season, Setting, option
+from skysched.cli.options import (
+    Cluster,
+    Effort,
+    ListFile,
+    Output,
+    Policy,
+    Reading,
+    Season,
+    Setting,
+    option,
+)
+from skysched.errors import InputError
 
 
 def survey(
@@ -15,29 +26,26 @@ def survey(
     reading: Reading,
     effort: Effort,
     scheduler: Annotated[str | None, option("forecast (default), greedy-rate, ...", "NAME")] = None,
+    policy: Policy = None,
+    realisations: Annotated[
+        int | None,
+        option("Forecast over so many draws of weather.", "N", "--realisations", "--realizations"),
+    ] = None,
+    cluster: Cluster = None,
 ) -> None:
     """Plan or simulate a survey."""
-    from skysched.plan import PLAN_WRITERS
+    from skysched.realising import Realisations
 
-    paths = output.prepare(PLAN_WRITERS, fields, *setting.inputs, *season.inputs)
+    if cluster and realisations is None:
+        raise InputError("One plan runs on one core. Drop --cluster, or add --realisations N.")
+    writers = (skysched.Plan if realisations is None else Realisations).WRITERS
+    paths = output.prepare(writers, fields, policy, *setting.inputs, *season.inputs)
     problem = season.survey(fields, setting, reading, effort.seed)
     with printing.progress("Planning") as on_progress:
-        plan = skysched.solve(problem, scheduler, **effort.settings, on_progress=on_progress)
-    with printing.progress("Bounding and writing", measured=False):
-        summary = plan.summary()
-        plan.write(*paths)
-    if output.json:
-        printing.as_json(summary)
-    else:
-        _show(plan, summary)
-
-
-def _show(plan: "skysched.Plan", summary: dict[str, Any]) -> None:
-    from skysched.report.survey_text import band_table, survey_facts, survey_heading
-
-    printing.say(survey_heading(summary) + "\n")
-    printing.table(band_table(summary), left=("Band",))
-    printing.say()
-    printing.notes(summary)
-    for sentence in survey_facts(plan, summary):
-        printing.paragraph(sentence)
+        settings: dict[str, Any] = effort.settings | {"policy": policy, "on_progress": on_progress}
+        result = (
+            skysched.solve(problem, scheduler, **settings)
+            if realisations is None
+            else skysched.realise(problem, realisations, scheduler, cluster=cluster, **settings)
+        )
+    printing.deliver(result, paths, output.json)

@@ -23,10 +23,9 @@ class Environment(gymnasium.Env[Any, Any], ABC):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
-        simulated = getattr(self.problem, "weather_name", "") == "simulated"
-        if simulated and (self._played or seed is not None):
+        if self._played or seed is not None:
             seed = int(self.np_random.integers(1 << 31)) if seed is None else seed
-            self.problem = self.problem.with_weather("simulated", seed)
+            self.problem = self.problem.redrawn(seed)
         self._played = True
         self._restart()
         return self._observation(), {}

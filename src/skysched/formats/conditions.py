@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 
+from skysched.arrays import Floats
 from skysched.errors import InputError
 from skysched.formats import cells, logs
 from skysched.formats import headings as h
@@ -64,12 +65,31 @@ def logged_weather(log: Log, telescope: Telescope) -> Weather:
     log = log.in_time_order()
     usual_arcsec = telescope.site.zenith_seeing_arcsec
     exposures = under_the_sky(log, telescope.site)
-    return exposures.weather(telescope.bands, log.start_s, log.tau, log.fwhm_arcsec, usual_arcsec)
+    return exposures.weather(telescope.bands, log.tau, log.fwhm_arcsec, usual_arcsec)
+
+
+def timed_log(source: Log | Source, site: Site) -> Log:
+    """A log in time order, with an exposure on every row."""
+    log = source if isinstance(source, Log) else logs.read_log(source, site=site)
+    _require(log, {"exposure": log.exposure_s, "time": log.start_s})
+    if not log.exposure_s.any():
+        raise InputError(f"Every exposure in {log.origin.source} is 0 s. Give a log of real ones.")
+    return log.in_time_order()
+
+
+def _require(log: Log, columns: dict[str, Floats]) -> None:
+    if not len(log):
+        raise InputError(f"{log.origin.source} has no rows. Add some.")
+    for what, values in columns.items():
+        for row in np.flatnonzero(np.isnan(values))[:1]:
+            raise InputError(
+                f"{log.origin.place(row)}: there is no {what}, and a log needs one on every row. "
+                "Fill it, drop the row, or name its column with --column."
+            )
 
 
 def under_the_sky(log: Log, site: Site) -> Exposures:
-    if not len(log) or np.isnan(log.start_s + log.ra_deg + log.dec_deg).any():
-        raise InputError(f"{log.origin.source} needs a time and a position on every row.")
+    _require(log, {"time": log.start_s, "position": log.ra_deg + log.dec_deg})
     end_s = np.fmax(log.end_s, log.start_s + np.nan_to_num(log.open_s))
     sky = sky_over(site, log.start_s.min(), end_s.max())
     return Exposures(sky, log.ra_deg, log.dec_deg, log.filter, (log.start_s + end_s) / 2)

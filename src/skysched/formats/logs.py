@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from skysched.arrays import Floats, Texts
 from skysched.formats import headings as h
 from skysched.formats import positions
 from skysched.formats.opening import Source
@@ -32,6 +33,7 @@ _MEASURED = Range(-1e4, 1e3)  # Logs mark a failed measurement with a negative n
 def read_log(
     source: Source,
     *,
+    exposure_s: float | None = None,
     columns: Mapping[str, str] | None = None,
     ra_unit: str | None = None,
     site: Site | None = None,
@@ -42,7 +44,8 @@ def read_log(
         reading = Reading(source, ROLES, (), columns, site, date, one_of=(h.NAME, h.RA))
     except NoHeaderError as missing:
         return Log.of_names(missing.lines, str(source))
-    return log_of(reading, ra_unit)
+    log = log_of(reading, ra_unit)
+    return replace(log, exposure_s=np.nan_to_num(log.exposure_s, nan=exposure_s or np.nan))
 
 
 def read_plan(source: Source, site: Site, date: TimeLike = None) -> Log:
@@ -51,7 +54,7 @@ def read_plan(source: Source, site: Site, date: TimeLike = None) -> Log:
 
 
 def log_of(reading: Reading, ra_unit: str | None = None) -> Log:
-    sheet, names = reading.sheet, reading.texts(h.NAME)
+    sheet, names, filters = reading.sheet, reading.texts(h.NAME), reading.texts(h.FILTER)
     # A name settles which target is meant, so the unit of RA need not be asked for.
     ra_deg, dec_deg, _ = positions.read_positions(
         reading, ra_unit or ("degrees" if any(names) else None)
@@ -59,16 +62,27 @@ def log_of(reading: Reading, ra_unit: str | None = None) -> Log:
     tau, fwhm_arcsec = reading.numbers(h.TAU, _MEASURED), reading.numbers(h.FWHM, _MEASURED)
     log = Log(
         names,
-        reading.texts(h.FILTER),
+        filters,
         ra_deg,
         dec_deg,
         reading.times_s(h.START),
         reading.times_s(h.END),
         reading.numbers(h.EXPOSURE, Range(0, 1e6)),
         reading.numbers(h.COUNT, RANGES["count"]),
-        np.where(tau >= 0, tau, np.nan),
+        _trusted(np.where(tau >= 0, tau, np.nan), filters, sheet.notes),
         np.where(fwhm_arcsec > 0, fwhm_arcsec, np.nan),
     )
     sheet.raise_faults()
     lines = None if sheet.lines is None else np.asarray(sheet.lines, int)
     return replace(log, origin=Origin(sheet.source, lines, notes=tuple(sheet.notes)))
+
+
+def _trusted(tau: Floats, filters: Texts, notes: list[str]) -> Floats:
+    """A pipeline that lacks a band's fiducial values reports a τ far above any real one."""
+    measured = tau > 0
+    for band in sorted(set(filters[measured & (tau > 3)])):
+        own, others = tau[measured & (filters == band)], tau[measured & (filters != band)]
+        if len(others) and np.median(own) > max(3, 10 * np.median(others)):
+            notes.append(f"τ in {band} has a median of {np.median(own):.3g}, so it was not used.")
+            tau = np.where(filters == band, np.nan, tau)
+    return tau

@@ -71,9 +71,7 @@ def write_csv(columns: Columns, path: Path, separator: str = ",") -> None:
     with opener(path, "wt", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=separator, lineterminator="\n")
         writer.writerow(map(as_spreadsheet_text, columns))
-        for first in range(0, len(next(iter(columns.values()))), _ROWS_A_BLOCK):
-            block = (values[first : first + _ROWS_A_BLOCK] for values in columns.values())
-            writer.writerows(zip(*map(_csv_cells, block), strict=True))
+        writer.writerows(plain_rows(columns, _csv_cells))
 
 
 def _csv_cells(values: Any) -> list[Any]:
@@ -95,9 +93,17 @@ def plain_values(values: Any) -> list[Any]:
     return listed
 
 
+def plain_rows(
+    columns: Columns, cells_of: Callable[[Any], list[Any]] = plain_values
+) -> Iterator[tuple[Any, ...]]:
+    """Python's values take ten times the room of an array's, so they are made a block at a time."""
+    for first in range(0, len(next(iter(columns.values()))), _ROWS_A_BLOCK):
+        block = (values[first : first + _ROWS_A_BLOCK] for values in columns.values())
+        yield from zip(*map(cells_of, block), strict=True)
+
+
 def rows_of(columns: Columns) -> Iterator[dict[str, Any]]:
-    for cells in zip(*map(plain_values, columns.values()), strict=True):
-        yield dict(zip(columns, cells, strict=True))
+    return (dict(zip(columns, cells, strict=True)) for cells in plain_rows(columns))
 
 
 def write_objects(rows: Iterable[dict[str, Any]], path: Path) -> None:

@@ -73,6 +73,10 @@ class NightGame:
         self.lesson = (reward + self._potential - before) / self._guide.priority
         return reward
 
+    @property
+    def progress(self) -> float:
+        return float(self.episode.clock[0].time_s / self.model.length_s)
+
     def decisions(self) -> Decisions:
         return self.episode.decisions(self.model)
 

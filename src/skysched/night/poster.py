@@ -15,7 +15,11 @@ from skysched.problem import Decisions
 class PosterGame:
     def __init__(self, model: Model) -> None:
         self.model, self.episode = model, new_episode(model)
-        self._total = float(model.nodes.priority.sum()) or 1.0
+        self.total = float(model.nodes.priority.sum()) or 1.0
+        self.restart()
+        # A greedy night's rewards then add up to 10, less that of a first visit with no slew.
+        rewards = [self.play(1.0) for _ in iter(lambda: self.over, True)]
+        self.reward_scale = 10 / (sum(rewards[1:]) or sum(rewards) or 1)
         self.restart()
 
     def restart(self) -> None:
@@ -28,7 +32,7 @@ class PosterGame:
 
     @property
     def state(self) -> float:
-        return min(self.priority / self._total, 1.0)
+        return min(self.priority / self.total, 1.0)
 
     def play(self, action: float) -> float:
         """Returns the poster's reward."""

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from skysched.arrays import Columns, Floats, Numbers
+from skysched.arrays import Columns, Floats, Ints, Numbers
 from skysched.errors import InputError
 from skysched.formats.opening import Source
 from skysched.night import episode
@@ -19,6 +19,9 @@ from skysched.night.reasons import Dropped, dropped
 from skysched.night.resuming import NOTHING_DONE, Progress, resume
 from skysched.night.visibility import Visibility
 from skysched.problem import Decisions, Visits, visit_columns
+from skysched.sky.brightness import is_full
+from skysched.sky.ephemeris import Pointing
+from skysched.sky.windows import Windows
 from skysched.targets import Targets
 from skysched.telescope import dark_time
 from skysched.telescope.description import Telescope
@@ -30,7 +33,8 @@ class Night:
     """Targets to be visited in one night, each inside its windows, for the most priority.
 
     `date` is the local date on which the night begins; by default, that of the targets' exposure
-    tables, or else tonight. `start` and `end` give part of the night. With `scale_exposures`,
+    tables, or else tonight. `start` and `end` give part of the night, or `windows` several parts.
+    With `sky="full"`, τ takes in each band's moonlight and twilight. With `scale_exposures`,
     exposures are divided by τ to hold signal-to-noise.
 
     To plan again during the night, give what is `done` (names, a log or a file), the `pointing` (a
@@ -52,6 +56,8 @@ class Night:
         *,
         start: TimeLike = None,
         end: TimeLike = None,
+        windows: Windows | None = None,
+        sky: str = "simple",
         scale_exposures: bool = False,
         done: Source = (),
         pointing: str | tuple[float, float] | None = None,
@@ -62,7 +68,9 @@ class Night:
         date = parse_date(date or _default_date(targets, telescope, start))
         if seeing_arcsec is not None:
             telescope = telescope.changed(site={"zenith_seeing_arcsec": seeing_arcsec})
-        visibility = Visibility(targets, telescope, date, start, end, cloud_mag)
+        visibility = Visibility(
+            targets, telescope, date, start, end, cloud_mag, windows, is_full(sky)
+        )
         visibility, self.progress = resume(visibility, done, pointing, start is not None)
         self._visibility = visibility
         self.scales_exposures = scale_exposures
@@ -126,6 +134,10 @@ class Night:
         """A score that no plan exceeds."""
         return self.relaxation.bound
 
+    def redrawn(self, seed: int) -> Self:
+        """Nothing in a night is left to chance."""
+        return self
+
     def replay(self, decisions: Decisions) -> Visits:
         """Raises ValueError if the decisions cannot be carried out."""
         model, target = self.model, np.asarray(decisions.target, np.int64)
@@ -147,12 +159,15 @@ class Night:
             tau = self.visibility.tau(target, self.origin_s + (log.start_s + log.end_s) / 2)
         return Visits(target, log.start_s, log.end_s, exposure_s, tau, float(clock.priority))
 
+    def pointing(self, target: Ints, time_s: Floats) -> Pointing:
+        """Times count from `origin_s`."""
+        return self.visibility.pointing(target, self.origin_s + time_s)
+
     def columns(self, visits: Visits) -> Columns:
         """The plan's table, less the user's own columns."""
         if not self.has_sky:
             return {"target": visits.target, "start_s": visits.start_s, "end_s": visits.end_s}
-        middle_s = self.origin_s + (visits.start_s + visits.end_s) / 2
-        pointing = self.visibility.pointing(visits.target, middle_s)
+        pointing = self.pointing(visits.target, (visits.start_s + visits.end_s) / 2)
         slack_s, backup = margins(self.model, self.visibility.windows, self.origin_s, visits)
         return visit_columns(self.targets, visits, self.origin_s, pointing) | {
             "slack_s": np.floor(slack_s),
@@ -167,8 +182,7 @@ class Night:
         facts: dict[str, Any] = {"dropped": [entry._asdict() for entry in self.dropped(visits)]}
         if not self.has_sky:
             return facts
-        middle_s = self.origin_s + (visits.start_s + visits.end_s) / 2
-        airmass = self.visibility.pointing(visits.target, middle_s).airmass
+        airmass = self.pointing(visits.target, (visits.start_s + visits.end_s) / 2).airmass
         open_s = visits.exposure_s @ self.targets.count[visits.target]
         return {
             "telescope": self.telescope.name,

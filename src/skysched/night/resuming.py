@@ -56,6 +56,8 @@ def resume(
         str(iso_utc(start_s)),
         str(iso_utc(night.end_s)),
         night.cloud_mag,
+        night.available,
+        night.bands is not None,
     )
     return rest, Progress(visits, _aim(targets, pointing, band) or aim, made.notes)
 

@@ -5,6 +5,7 @@ and for its aureole. Each source of light is a factor of time times a factor of 
 that kernels can hold both in tables. Brightness is in units of the dark zenith at midnight.
 """
 
+from collections.abc import Callable, Mapping
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from pydantic import Field
 
 from skysched.arrays import Floats, Numbers
 from skysched.compiled import formula
+from skysched.errors import InputError
 from skysched.sections import Positive, Section
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, airmass, simple_tau, transmission
 from skysched.sky.ephemeris import Sky, dot
@@ -19,6 +21,7 @@ from skysched.sky.ephemeris import Sky, dot
 Strength = Annotated[float, Field(ge=0, le=1e4)]
 Exponent = Annotated[float, Field(ge=-5, le=5)]
 
+DEFAULT_BAND = "r"
 _DARK_SKY_NANOLAMBERT = 79.0
 
 
@@ -28,10 +31,24 @@ class Band(Section):
     throughput: Annotated[float, Field(gt=0, le=10)] = 1.0
     moonlight: Strength = 1.0
     aureole: Strength = 1.0
+    moonrise: Annotated[float, Field(ge=0, le=5)] = 0.0  # Moonlight goes as sin(altitude) to this.
     twilight: Strength = 5.0  # With the Sun at −12°, at right angles to it.
     airglow_trend: Exponent = 0.0  # ln airglow = trend × h + dip × h², with h in units of
     airglow_dip: Exponent = 0.0  # five hours from midnight.
     least_tau: Annotated[float, Field(ge=0, le=1)] = 0.3
+    depth_mag: Annotated[float, Field(ge=0, le=40)] = 24.0  # At 5σ, in 100 effective seconds.
+
+
+def band_named(bands: Mapping[str, Band], filter: str) -> str | None:
+    """The band for a filter, in any case if need be. No filter means r."""
+    name = filter or DEFAULT_BAND
+    return name if name in bands else {band.lower(): band for band in bands}.get(name.lower())
+
+
+def is_full(sky: str) -> bool:
+    if sky not in ("full", "simple"):
+        raise InputError(f"The sky is {sky!r}. Give full or simple.")
+    return sky == "full"
 
 
 class Heavens(NamedTuple):
@@ -59,7 +76,8 @@ def light(band: Band, heavens: Heavens) -> tuple[Floats, Floats, Floats, Floats]
     phase_deg = heavens.moon_phase_deg
     moon_mag = 3.84 + 0.026 * phase_deg + 4e-9 * phase_deg**4
     moon_mag += band.extinction_mag * _scattering_airmass(heavens.moon_sin_altitude)
-    moon = transmission(moon_mag) * (heavens.moon_sin_altitude > 0) / _DARK_SKY_NANOLAMBERT
+    risen = (heavens.moon_sin_altitude > 0) * np.abs(heavens.moon_sin_altitude) ** band.moonrise
+    moon = transmission(moon_mag) * risen / _DARK_SKY_NANOLAMBERT
     return (
         np.exp(band.airglow_trend * late + band.airglow_dip * late**2),
         band.moonlight * 10**5.36 * moon,
@@ -93,12 +111,11 @@ def combined_tau(light: Numbers, path: Numbers, lobes: Numbers) -> Numbers:
     return path[0] / (light[0] * path[1] + moonlight * path[2] + light[3] * lobes[2])
 
 
-def full_tau(band: Band, heavens: Heavens, direction: Floats, sin_altitude: Floats) -> Floats:
-    """τ under fiducial seeing and no cloud."""
+def full_tau(heavens: Heavens, direction: Floats, sin_altitude: Floats) -> Callable[[Band], Floats]:
+    """τ in any band, under fiducial seeing and no cloud."""
     cos_moon = dot(direction, heavens.moon)
     lobes = cos_moon, aureole_lobe(cos_moon), twilight_lobe(dot(direction, heavens.sun))
-    tau: Floats = combined_tau(light(band, heavens), path(band, sin_altitude), lobes)
-    return tau
+    return lambda band: combined_tau(light(band, heavens), path(band, sin_altitude), lobes)
 
 
 def _scattering_airmass(sin_altitude: Numbers) -> Floats:

@@ -1,23 +1,15 @@
 """What the model expects of logged exposures, and the weather that explains the difference."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from skysched.arrays import Floats, Mask, Texts
+from skysched.arrays import Floats, Mask, Texts, medians
 from skysched.errors import InputError
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, fwhm_arcsec, simple_tau
-from skysched.sky.brightness import Band, Heavens, full_tau
+from skysched.sky.brightness import Band, Heavens, band_named, full_tau
 from skysched.sky.ephemeris import Sky, unit_vectors
-from skysched.sky.weather import Weather
-
-DEFAULT_BAND = "r"
-
-
-def band_named(bands: Mapping[str, Band], filter: str) -> str | None:
-    """The band for a filter, in any case if need be. No filter means r."""
-    name = filter or DEFAULT_BAND
-    return name if name in bands else {band.lower(): band for band in bands}.get(name.lower())
+from skysched.sky.weather import STEP_S, Weather
 
 
 class Exposures:
@@ -26,22 +18,22 @@ class Exposures:
     def __init__(
         self, sky: Sky, ra_deg: Floats, dec_deg: Floats, filter: Texts, middle_s: Floats
     ) -> None:
-        self.filter, self.middle_s = filter, middle_s
+        self.sky, self.filter, self.middle_s = sky, filter, middle_s
         self.direction = sky.apparent(unit_vectors(ra_deg, dec_deg), middle_s)
         self.pointing = sky.pointing(self.direction, middle_s)
         self.heavens = Heavens.at(sky, middle_s)
 
-    def tau_in(self, band: Band, rows: Mask) -> Floats:
-        """Under fiducial seeing and no cloud."""
+    def model_of(self, rows: Mask) -> Callable[[Band], Floats]:
+        """The τ of these exposures in any band, under fiducial seeing and no cloud."""
         heavens = Heavens._make(part[rows] for part in self.heavens)
-        return full_tau(band, heavens, self.direction[rows], self.pointing.sin_altitude[rows])
+        return full_tau(heavens, self.direction[rows], self.pointing.sin_altitude[rows])
 
     def tau(self, bands: Mapping[str, Band]) -> Floats:
         """Likewise, in each exposure's own band; NaN in a band that is not known."""
         tau = np.full(len(self.filter), np.nan)
         for filter in set(self.filter):
             if name := band_named(bands, filter):
-                tau[self.filter == filter] = self.tau_in(bands[name], self.filter == filter)
+                tau[self.filter == filter] = self.model_of(self.filter == filter)(bands[name])
         return tau
 
     def zenith_seeing_arcsec(self, bands: Mapping[str, Band], measured_arcsec: Floats) -> Floats:
@@ -54,22 +46,26 @@ class Exposures:
     def weather(
         self,
         bands: Mapping[str, Band],
-        start_s: Floats,
         tau: Floats,
         measured_arcsec: Floats,
         usual_seeing_arcsec: float = FIDUCIAL_FWHM_ARCSEC,
     ) -> Weather:
-        """Each exposure's conditions hold until the next that has measurements."""
-        seeing = self.zenith_seeing_arcsec(bands, measured_arcsec)
-        seeing = _held(seeing, usual_seeing_arcsec)
+        """Medians over each step of time, so that one exposure's own misfit is not weather.
+
+        The exposures are in time order. A step without measurements has those of the one before.
+        """
+        steps, firsts = np.unique(self.middle_s // STEP_S, return_index=True)
+        seeing = _held(self.zenith_seeing_arcsec(bands, measured_arcsec), usual_seeing_arcsec)
         # An exposure that came out at 0 says that the cloud was thick, not how thick.
         shortfall = np.maximum(tau, 0.005) / (self.tau(bands) * simple_tau(seeing, 1.0))
         if np.isnan(shortfall).all() and np.isnan(measured_arcsec).all():
             raise InputError(
                 "The log has no τ and no FWHM in a known band, so it shows no weather."
             )
-        cloud_mag = -1.25 * np.log10(shortfall)
-        return Weather(start_s, seeing, _held(cloud_mag, 0.0), np.zeros(len(start_s), bool))
+        cloud_mag = _held(medians(-1.25 * np.log10(shortfall), firsts), 0.0)
+        return Weather(
+            steps * STEP_S, medians(seeing, firsts), cloud_mag, np.zeros(len(steps), bool)
+        )
 
 
 def _held(values: Floats, default: float) -> Floats:

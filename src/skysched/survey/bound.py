@@ -95,4 +95,4 @@ def _best_rate_nearby(moments: Records, stops: Ints, overhead_s: float, longest_
     first = np.maximum(np.searchsorted(edges_s, middle_s - reach_s) - 1, 0)
     stop = np.minimum(np.searchsorted(edges_s, middle_s + reach_s), len(moments))
     nearby = np.maximum.reduceat(np.append(moments.rate, 0), np.stack([first, stop], 1).ravel())
-    return float(nearby[::2] @ np.diff(cuts_s))
+    return float((nearby[::2] * np.diff(cuts_s)).sum())

@@ -6,10 +6,8 @@ from skysched.arrays import ranges
 from skysched.judging import SKY_TOLERANCE_S, Judgement, Rules
 from skysched.log import Log
 from skysched.problem import Visits
-from skysched.sky.ephemeris import unit_vectors
 from skysched.sky.windows import Windows
 from skysched.survey.problem import Survey
-from skysched.telescope.limits import sky_masks
 
 _SAMPLE_S = 120.0
 
@@ -35,11 +33,7 @@ def check_survey(survey: Survey, plan: Log) -> Judgement:
         visit, row = np.repeat(visits, samples), np.repeat(target[visits], samples)
         along = ranges(0 * samples, samples) / np.repeat(samples - 1, samples) - 0.5
         time_s = (start_s + end_s)[visit] / 2 + along * np.repeat(length_s, samples)
-        sky = survey.calendar.sky
-        direction = sky.apparent(unit_vectors(fields.ra_deg[row], fields.dec_deg[row]), time_s)
-        for limit, holds in sky_masks(
-            survey.telescope.limits, sky, fields, row, direction, time_s
-        ).items():
+        for limit, holds in survey.masks(row, time_s).items():
             for broken in np.unique(visit[~holds]).tolist():
                 rules.flag(broken, f"breaks the {limit}")
 

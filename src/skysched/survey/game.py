@@ -60,6 +60,10 @@ class SurveyGame:
     def play(self, candidate: int) -> float:
         return self._move(candidate)
 
+    @property
+    def progress(self) -> float:
+        return float(self.state.clock[0].slot / len(self.model.slots))
+
     def decisions(self) -> Decisions:
         return self.state.decisions(self.model)
 

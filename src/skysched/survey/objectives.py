@@ -31,7 +31,9 @@ class Objective(NamedTuple):
     least_tau: Floats  # An exposure under it counts for nothing.
 
     def score(self, depth_s: Floats) -> float:
-        return float(self.weight @ (self.curve(depth_s / self.scale_s) - self.curve(np.zeros(1))))
+        # Not a dot product, whose last bits depend on how many threads BLAS has.
+        gained = self.curve(depth_s / self.scale_s) - self.curve(np.zeros(1))
+        return float((self.weight * gained).sum())
 
 
 def volume(fields: Targets, least_tau: Floats) -> Objective:

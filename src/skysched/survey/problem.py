@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from skysched.arrays import Columns, Floats, Ints
+from skysched.arrays import Columns, Floats, Ints, Mask
 from skysched.done import Done, match_done
 from skysched.errors import InputError
 from skysched.formats.conditions import read_weather, read_windows
@@ -15,6 +15,7 @@ from skysched.formats.opening import Source
 from skysched.problem import Decisions, Visits, visit_columns
 from skysched.sky import weather as weathers
 from skysched.sky.atmosphere import simple_tau
+from skysched.sky.brightness import is_full
 from skysched.sky.ephemeris import Pointing, unit_vectors
 from skysched.sky.recovery import Exposures
 from skysched.sky.weather import Weather
@@ -28,6 +29,8 @@ from skysched.survey.statistics import statistics
 from skysched.targets import Targets
 from skysched.telescope import dark_time
 from skysched.telescope.description import Telescope
+from skysched.telescope.filters import bands_of, in_bands
+from skysched.telescope.limits import sky_masks
 from skysched.times import DAY_S, TimeLike, iso_utc
 
 MAX_VISITS = 20_000_000
@@ -64,20 +67,18 @@ class Survey:
         weather_seed: int = 0,
         done: Source = (),
     ) -> None:
-        if sky not in ("full", "simple"):
-            raise InputError(f"The sky is {sky!r}. Give full or simple.")
         if fields.exposure_table is not None:
             raise InputError(
                 f"{fields.origin.source} has exposure tables, which only a night takes."
             )
         fields.require_exposures()
-        self.telescope, self.full_sky, site = telescope, sky == "full", telescope.site
+        self.telescope, self.full_sky, site = telescope, is_full(sky), telescope.site
         if not isinstance(windows, Windows | None):
             windows = read_windows(windows, site)
         calendar = calendar_of(telescope, date, nights, windows)
         self.date: dt.date = calendar.date
         self.origin_s = calendar.noon_s
-        fields = building.in_bands(fields.at_time(calendar.spans.opens.mean()), telescope, bands)
+        fields = in_bands(fields.at_time(calendar.spans.opens.mean()), telescope, bands)
         if min_gap_s:
             fields = fields.changed(min_gap_s=np.nan_to_num(fields.min_gap_s, nan=min_gap_s))
         self.targets = fields
@@ -85,7 +86,7 @@ class Survey:
         start_s, end_s = (calendar.time_s(site, start, 0), calendar.time_s(site, end, -1))
         self.done = match_done(done, fields, site, self.date, np.nan_to_num(start_s, nan=np.inf))
         self.calendar = calendar.between(np.fmax(start_s, self.done.last_end_s), end_s)
-        used, band = building.bands_of(fields, telescope, self.full_sky)
+        used, band = bands_of(fields, telescope, self.full_sky)
         self.objective = objective_for(
             objective, fields, np.array([b.least_tau for b in used])[band]
         )
@@ -138,6 +139,10 @@ class Survey:
         other.__dict__ = {key: value for key, value in vars(self).items() if key != "bound"}
         other._set_weather(weather, seed)
         return other
+
+    def redrawn(self, seed: int) -> "Survey":
+        """Under this seed's weather, if the weather is simulated."""
+        return self.with_weather("simulated", seed) if self.weather_name == "simulated" else self
 
     def new_state(self) -> step.State:
         return self._start.copy()
@@ -195,6 +200,12 @@ class Survey:
         return sky.pointing(
             sky.apparent(icrs[target], self.origin_s + time_s), self.origin_s + time_s
         )
+
+    def masks(self, target: Ints, time_s: Floats) -> dict[str, Mask]:
+        """Whether each limit on a field's place in the sky holds, at UTC seconds."""
+        sky, own = self.calendar.sky, self.targets
+        direction = sky.apparent(unit_vectors(own.ra_deg[target], own.dec_deg[target]), time_s)
+        return sky_masks(self.telescope.limits, sky, own, target, direction, time_s)
 
     def columns(self, visits: Visits) -> Columns:
         """The plan's table, less the user's own columns."""

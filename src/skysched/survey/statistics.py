@@ -4,21 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from skysched.arrays import Floats
+from skysched.arrays import Floats, Texts
 from skysched.problem import Visits
+from skysched.sky.brightness import DEFAULT_BAND
 from skysched.sky.ephemeris import separation_deg, unit_vectors
-from skysched.sky.recovery import DEFAULT_BAND
 from skysched.times import DAY_S, iso_utc
 
 
 def statistics(survey: Any, visits: Visits) -> dict[str, Any]:
-    fields, objective, depth_s = survey.targets, survey.objective, survey.depth_s(visits)
+    objective, depth_s = survey.objective, survey.depth_s(visits)
     active = objective.weight > 0
-    # A row is complete at its goal or, where there are no goals, once it has any depth.
-    complete = depth_s >= objective.scale_s if objective.name == "goal" else depth_s > 0
+    complete = depth_s >= _enough_s(survey)
     finished = objective.name == "goal" and len(visits.target) and complete[active].all()
-    names = np.where(fields.filter == "", DEFAULT_BAND, fields.filter)
-    bands = {}
+    names, bands = band_names(survey), {}
     for band in dict.fromkeys(names[active]):
         rows = active & (names == band)
         low_s, median_s, high_s = np.percentile(depth_s[rows], [10, 50, 90]).tolist()
@@ -47,6 +45,28 @@ def statistics(survey: Any, visits: Visits) -> dict[str, Any]:
             np.count_nonzero(names[visits.target[1:]] != names[visits.target[:-1]])
         ),
     }
+
+
+def band_names(survey: Any) -> Texts:
+    return np.where(survey.targets.filter == "", DEFAULT_BAND, survey.targets.filter)
+
+
+def _enough_s(survey: Any) -> Floats:
+    """A row is complete at its goal or, where there are no goals, once it has any depth."""
+    objective = survey.objective
+    return np.where(objective.name == "goal", objective.scale_s, 1e-300)
+
+
+def completed_s(survey: Any, visits: Visits) -> Floats:
+    """When each wanted row became complete, from the origin: 0 if before, infinite if never."""
+    lacking_s = _enough_s(survey) - survey.depth_s(visits, 0)
+    order = np.argsort(visits.target, kind="stable")
+    row, total_s = visits.target[order], np.append(0, np.cumsum(survey.added_s(visits)[order]))
+    gained_s = total_s[1:] - total_s[np.searchsorted(row, row)]
+    enough = (gained_s > 0) & (gained_s >= lacking_s[row] - 1e-6)
+    time_s = np.where(lacking_s > 0, np.inf, 0)
+    np.minimum.at(time_s, row[enough], visits.end_s[order][enough])
+    return time_s[survey.objective.weight > 0]  # type: ignore[no-any-return]
 
 
 def slews_deg(survey: Any, visits: Visits) -> Floats:

@@ -3,10 +3,18 @@
 import numpy as np
 
 from skysched.arrays import Mask
-from skysched.compiled import kernel
+from skysched.compiled import inlined, kernel
 from skysched.survey.model import Model
 from skysched.survey.problem import Survey
-from skysched.survey.step import NEVER, State, least_transition_s, move_clock, preview, take
+from skysched.survey.step import (
+    NEVER,
+    NOTHING,
+    State,
+    least_transition_s,
+    move_clock,
+    preview,
+    take,
+)
 
 
 def default_penalty(survey: Survey) -> float:
@@ -23,12 +31,27 @@ def attempt(model: Model, state: State, index: int, penalty: float) -> tuple[flo
     time_s, slot = clock.time_s, clock.slot
     end_s = max(time_s, clock.left_s + least_transition_s(model, state, row)) + row.visit_s
     valid, reward = take(model, state, index)
-    if valid:
-        return reward, False, False
-    clock.slot = slot
-    move_clock(model, state, time_s + row.cycle_s)
-    overflow = end_s > model.slots[slot].span_end_s
-    return -penalty * (not overflow), not overflow, overflow
+    overflow = not valid and end_s > model.slots[slot].span_end_s
+    invalid = not (valid or overflow)
+    if not valid:
+        clock.slot = slot
+        move_clock(model, state, time_s + row.cycle_s)
+    _wait_for_a_field(model, state, index)
+    return reward - penalty * invalid, invalid, overflow
+
+
+@inlined
+def _wait_for_a_field(model: Model, state: State, likely: int) -> None:
+    """As in the thesis, the agent is not asked while no field is up."""
+    rows = len(model.rows)
+    while (
+        state.clock[0].time_s + model.rows[likely].cycle_s
+        <= model.slots[state.clock[0].slot].span_end_s
+    ):
+        for offset in range(rows):
+            if preview(model, state, (likely + offset) % rows)[0] < NEVER:
+                return
+        take(model, state, NOTHING)
 
 
 @kernel

@@ -4,6 +4,7 @@ import datetime as dt
 
 import numpy as np
 
+from skysched.arrays import Floats, Ints
 from skysched.errors import InputError
 from skysched.sky.ephemeris import Sky
 from skysched.sky.windows import Windows, even_grid, find_windows
@@ -23,6 +24,12 @@ def night_of(site: Site, time_s: float) -> dt.date:
     """The local date on which the night that holds this time begins."""
     date = dt.datetime.fromtimestamp(time_s, site.zone).date()
     return date + dt.timedelta(days=(time_s - noon_s(site, date)) // DAY_S)
+
+
+def night_numbers(site: Site, time_s: Floats) -> Ints:
+    """Equal for the times of one night."""
+    numbers: Ints = np.floor(time_s / DAY_S - 0.5 + site.east_deg / 360).astype(int)
+    return numbers
 
 
 def coming_night(site: Site, start: TimeLike = None) -> dt.date:

@@ -1,7 +1,7 @@
 """The telescope file."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from skysched.sections import Positive, Section
-from skysched.sky.brightness import Band
+from skysched.sky.brightness import Band, band_named
 from skysched.sky.weather import Climate
 from skysched.telescope import loading
 
@@ -122,6 +122,13 @@ class Telescope(Section):
     def load(cls, source: str | Path) -> Self:
         """A preset's name, an MPC observatory code, or the path of a TOML file."""
         return loading.load(cls, source)
+
+    def with_bands(self, filters: Iterable[str]) -> Self:
+        """A copy that knows these filters. Those that are new to it get a band's defaults."""
+        new: dict[str, Any] = {
+            name: {} for name in sorted(set(filters)) if not band_named(self.bands, name)
+        }
+        return self.changed(bands=new)
 
     def changed(self, **sections: Mapping[str, Any]) -> Self:
         """A copy with some keys changed, as in `changed(limits={"max_airmass": 1.5})`."""

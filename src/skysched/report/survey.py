@@ -1,6 +1,29 @@
-"""A survey's summary in words, for the terminal and the report alike."""
+"""A survey's plan in words and figures."""
 
+from functools import partial
 from typing import Any
+
+from skysched.report import survey_charts as charts
+from skysched.report.page import Chart, Page, Table, notes_of
+
+
+def survey_page(plan: Any) -> Page:
+    summary = plan.summary()
+    maps = [
+        Chart(f"Depth in {band}", partial(charts.draw_depth, plan, band), 2.8)
+        for band in summary["bands"]
+    ]
+    return Page(
+        survey_heading(summary),
+        [*_facts(plan, summary), *notes_of(summary)],
+        [
+            Chart("Progress against the bound", partial(charts.draw_progress, plan), 2.8),
+            *maps,
+            Chart("Airmass and slews", partial(charts.draw_histograms, plan), 2.4),
+            Chart("Use of time", partial(charts.draw_hours, summary["hours"]), 1.7),
+        ],
+        [Table("By band", _band_table(summary), ("Band",))],
+    )
 
 
 def survey_heading(summary: dict[str, Any]) -> str:
@@ -10,7 +33,7 @@ def survey_heading(summary: dict[str, Any]) -> str:
     )
 
 
-def band_table(summary: dict[str, Any]) -> dict[str, list[str]]:
+def _band_table(summary: dict[str, Any]) -> dict[str, list[str]]:
     bands = summary["bands"]
     layout = {
         "Fields": "{rows:,}",
@@ -26,10 +49,11 @@ def band_table(summary: dict[str, Any]) -> dict[str, list[str]]:
     return {"Band": list(bands)} | columns
 
 
-def survey_facts(plan: Any, summary: dict[str, Any]) -> list[str]:
+def _facts(plan: Any, summary: dict[str, Any]) -> list[str]:
     hours = ", ".join(f"{spent:,.1f} {use}" for use, spent in summary["hours"].items())
     facts = [
-        f"Hours: {hours}. Shutter open {summary['open_shutter_fraction']:.1%} of the usable time."
+        f"Score {plan.score:,.1f} against a bound of {plan.bound:,.1f}: {plan.verdict}.",
+        f"Hours: {hours}. Shutter open {summary['open_shutter_fraction']:.1%} of the usable time.",
     ]
     if len(plan):
         facts.append(
@@ -39,7 +63,4 @@ def survey_facts(plan: Any, summary: dict[str, Any]) -> list[str]:
         )
     if summary["finished_utc"]:
         facts.append(f"Every goal is met on {summary['finished_utc'][:10]}.")
-    return [
-        *facts,
-        f"Score {plan.score:,.1f} against a bound of {plan.bound:,.1f}: {plan.verdict}.",
-    ]
+    return facts

@@ -1,0 +1,1 @@
+"""Fitting a telescope's numbers to its exposure log."""

@@ -1,0 +1,79 @@
+"""A robust fit that changes only the numbers that the data determine."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import approx_fprime, least_squares
+
+from skysched.arrays import Floats, Ints
+
+Values = dict[str, float]
+
+_WORST_ERROR = 0.33  # Of a number's size.
+_HARMLESS = 1.01  # The rise in the loss that leaving a number alone may cost.
+
+
+class Unknown(NamedTuple):
+    base: float  # It keeps this value unless the data say otherwise.
+    guess: float
+    low: float
+    high: float
+    least_size: float  # Its error is judged against this, if its values are smaller.
+
+
+class Fit(NamedTuple):
+    values: Values  # Only those that are determined.
+    loss: float
+
+
+def robust_fit(
+    residuals: Callable[[Values], Floats], unknowns: dict[str, Unknown], scale: float, night: Ints
+) -> Fit:
+    """Residuals beyond `scale` count by their size, and not by its square."""
+    bases = {key: unknown.base for key, unknown in unknowns.items()}
+
+    def fit(start: Values) -> tuple[Fit, Values]:
+        def misses(trial: Floats) -> Floats:
+            return residuals(bases | dict(zip(start, trial, strict=True))) / scale
+
+        values = np.array(list(start.values()))
+        if start:
+            bounds = np.transpose([(unknowns[key].low, unknowns[key].high) for key in start])
+            values = least_squares(
+                misses,
+                values.clip(*bounds),
+                bounds=bounds,
+                loss="soft_l1",
+                x_scale="jac",
+                ftol=1e-5,
+            ).x
+        found = dict(zip(start, values.tolist(), strict=True))
+        errors = _standard_errors(misses, values, night) if start else ()
+        sizes = (max(abs(found[k]), abs(bases[k]), unknowns[k].least_size) for k in start)
+        doubts = {key: error / size for key, error, size in zip(start, errors, sizes, strict=True)}
+        return Fit(found, float(np.hypot(1, misses(values)).sum() - 0.99 * len(night))), doubts
+
+    best, doubts = fit({key: unknown.guess for key, unknown in unknowns.items()})
+    needed: set[str] = set()
+    while doubtful := [key for key in doubts if doubts[key] > _WORST_ERROR and key not in needed]:
+        worst = max(doubtful, key=doubts.__getitem__)
+        without, fewer_doubts = fit({k: v for k, v in best.values.items() if k != worst})
+        if without.loss <= _HARMLESS * best.loss:
+            best, doubts = without, fewer_doubts
+        else:  # The data do not say what it is, but they rule out its base.
+            needed.add(worst)
+    return best
+
+
+def _standard_errors(misses: Callable[[Floats], Floats], values: Floats, night: Ints) -> Floats:
+    """A night's errors go together, so the sandwich estimate takes each night as one sample."""
+    miss, slopes = misses(values), approx_fprime(values, misses, 1e-6).reshape(len(night), -1)
+    softening = 1 / np.hypot(1, miss)
+    curvature = slopes.T @ (slopes * softening[:, None] ** 3)
+    inverse = np.linalg.inv(curvature + np.diag(1e-9 * np.diag(curvature) + 1e-12))
+    pulls = np.array([np.bincount(night, slope * miss * softening) for slope in slopes.T])
+    by_night = ((inverse @ pulls) ** 2).sum(axis=1)
+    by_row = np.diag(inverse) * max(np.mean((miss * softening) ** 2), 1e-3)
+    errors: Floats = np.sqrt(np.maximum(by_night, by_row))
+    return errors

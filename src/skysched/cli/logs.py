@@ -1,0 +1,73 @@
+"""`skysched calibrate` and `skysched replay`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import skysched
+from skysched.cli import printing
+from skysched.cli.options import (
+    Cluster,
+    Effort,
+    Output,
+    Policy,
+    Reading,
+    TelescopeName,
+    load_telescope,
+    option,
+)
+
+LogFile = Annotated[
+    Path, typer.Argument(help="Times, positions and exposures; with bands, τ and FWHM if known.")
+]
+
+
+def calibrate(
+    log: LogFile, output: Output, reading: Reading, telescope: TelescopeName = None
+) -> None:
+    """Fit a telescope to an exposure log. -o takes its file (.toml) and a plot or a report."""
+    from skysched.calibrating import Calibration
+
+    paths, base = output.prepare(Calibration.WRITERS, log, telescope), load_telescope(telescope)
+    with printing.progress("Fitting", measured=False):
+        calibration = skysched.calibrate(reading.log(log, base), base)
+    printing.deliver(calibration, paths, output.json)
+
+
+def replay(
+    log: LogFile,
+    output: Output,
+    reading: Reading,
+    effort: Effort,
+    telescope: TelescopeName = None,
+    date: Annotated[
+        str | None, option("The night. By default, all nearly complete ones.", "DATE")
+    ] = None,
+    fields: Annotated[Path | None, option("Choose freely from this survey's list.", "FILE")] = None,
+    scheduler: Annotated[
+        str | None, option("A night's, or with --fields a survey's.", "NAME")
+    ] = None,
+    policy: Policy = None,
+    cluster: Cluster = None,
+) -> None:
+    """Plan a logged night again, and score both under the weather that it had."""
+    from skysched.replaying import Replay
+
+    paths = output.prepare(Replay.WRITERS, log, telescope, fields, policy)
+    base = load_telescope(telescope)
+    listed = replace(reading, column=None).targets(fields, base, date) if fields else None
+    with printing.progress("Planning") as on_progress:
+        result = skysched.replay(
+            reading.log(log, base),
+            base,
+            date,
+            fields=listed,
+            scheduler=scheduler,
+            policy=policy,
+            cluster=cluster,
+            on_progress=on_progress,
+            **effort.settings,
+        )
+    printing.deliver(result, paths, output.json)

@@ -1,0 +1,1 @@
+"""What learners share: saved agents, the training loop, tables and networks."""

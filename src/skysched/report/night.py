@@ -1,0 +1,64 @@
+"""A night's plan in the words and units of an observing log."""
+
+import datetime as dt
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+from skysched.report.night_charts import Track, draw_altitudes, draw_path
+from skysched.report.page import Chart, Page, Table, notes_of
+from skysched.telescope.dark_time import describe_span
+from skysched.times import format_duration, format_time
+
+
+def night_page(plan: Any) -> Page:
+    summary, sky, zone = plan.summary(), plan.problem.visibility, plan.problem.telescope.site.zone
+    facts = [f"Priority {plan.score:g} against a bound of {plan.bound:.6g}: {plan.verdict}."]
+    if len(plan):
+        facts.append(
+            f"{len(plan)} visits, mean airmass {summary['mean_airmass']:.2f}, shutter open "
+            f"{summary['open_shutter_fraction']:.0%} of the time."
+        )
+    track = Track.of(plan)
+    return Page(
+        f"{summary['telescope']}, night of {sky.date}, {describe_span(sky.available, zone)}",
+        [*facts, f"Local time is {zone}.", *notes_of(summary)],
+        [
+            Chart("Altitude", partial(draw_altitudes, track), 4.2),
+            Chart("Path on the sky", partial(draw_path, track), 5.0),
+        ],
+        [
+            Table("Timeline", _timeline(plan), ("Target", "Filter", "Backup")),
+            Table(
+                f"Left out ({len(summary['dropped']):,})", _left_out(summary), ("Why", "Targets")
+            ),
+        ],
+    )
+
+
+def _left_out(summary: dict[str, Any]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for entry in sorted(summary["dropped"], key=lambda entry: entry["reason"].partition(":")[0]):
+        names[entry["reason"]].append(entry["name"])
+    return {"Why": list(names), "Targets": [", ".join(sharing) for sharing in names.values()]}
+
+
+def _timeline(plan: Any) -> dict[str, list[str]]:
+    night, columns = plan.problem, plan.columns
+    start_s = night.origin_s + plan.visits.start_s
+    zone = night.telescope.site.zone
+    offsets = {format_time(time_s, zone, "%z") for time_s in start_s}
+    local = "%H:%M:%S %Z" if len(offsets) > 1 else "%H:%M:%S"  # The clocks may change tonight.
+    exposures = zip(columns["count"], columns["exposure_s"], strict=True)
+    return {
+        "UT": [format_time(time_s, dt.UTC, "%H:%M:%S") for time_s in start_s],
+        "Local": [format_time(time_s, zone, local) for time_s in start_s],
+        "LST": [format_time(3600 * h) for h in night.visibility.sky.sidereal_time_h(start_s)],
+        "Target": list(columns["name"]),
+        "Exposure": [f"{f'{n} x ' * int(n > 1)}{round(s, 1) or s:g} s" for n, s in exposures],
+        "Filter": list(columns["filter"]),
+        "Airmass": [f"{airmass:.2f}" for airmass in columns["airmass"]],
+        "Priority": [f"{priority:g}" for priority in columns["priority"]],
+        "Slack": [format_duration(slack_s) for slack_s in columns["slack_s"]],
+        "Backup": list(columns["backup"]),
+    }

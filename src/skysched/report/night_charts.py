@@ -1,0 +1,151 @@
+"""The charts of one night's visits, planned or logged."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skysched.arrays import Floats, Numbers, Texts
+from skysched.report.page import Canvas
+from skysched.sky.brightness import Heavens
+from skysched.sky.ephemeris import Pointing, Sky, unit_vectors
+from skysched.telescope import dark_time
+from skysched.telescope.description import Telescope
+from skysched.telescope.limits import MOUNT_LIMITS
+from skysched.times import DAY_S, format_time
+
+_MOST_NAMES = 60
+_MOST_CURVES = 25
+_TWILIGHTS_DEG = 0, -6, -12, -18
+
+
+class Track(NamedTuple):
+    """Visits in time order. Times are UTC seconds."""
+
+    telescope: Telescope
+    noon_s: float
+    name: Texts
+    filter: Texts
+    ra_deg: Floats
+    dec_deg: Floats
+    start_s: Floats
+    end_s: Floats
+
+    @classmethod
+    def of(cls, plan: Any) -> "Track":
+        problem, visits = plan.problem, plan.visits
+        listed = (getattr(problem.targets, key)[visits.target] for key in cls._fields[2:6])
+        times_s = problem.origin_s + visits.start_s, problem.origin_s + visits.end_s
+        noon_s = dark_time.noon_s(problem.telescope.site, problem.date)
+        return cls._make([problem.telescope, noon_s, *listed, *times_s])
+
+    @property
+    def sky(self) -> Sky:
+        return dark_time.sky_over(self.telescope.site, self.noon_s, self.noon_s + DAY_S)
+
+    def pointing(self, time_s: Floats) -> Pointing:
+        """A row a visit, and a column a time."""
+        sky = self.sky
+        direction = sky.apparent(unit_vectors(self.ra_deg, self.dec_deg), self.noon_s + DAY_S / 2)
+        return sky.pointing(direction[:, None], time_s)
+
+
+def draw_altitudes(track: Track, canvas: Canvas) -> None:
+    axes, sky = canvas.subplots(), track.sky
+    time_s = _sunless_s(track)
+    for twilight_deg in _TWILIGHTS_DEG:
+        light = sky.sun_altitude_deg(time_s) > twilight_deg
+        axes.fill_between(time_s, 0, 90, where=light, color="#f0a030", alpha=0.13, linewidth=0)
+    lit = (1 + np.cos(np.radians(Heavens.at(sky, time_s).moon_phase_deg.mean()))) / 2
+    axes.plot(time_s, sky.moon_altitude_deg(time_s), "--", c="0.4", label=f"Moon, {lit:.0%} lit")
+    if len(track.name) <= _MOST_CURVES:
+        axes.plot(time_s, track.pointing(time_s).altitude_deg.T, color="0.8", linewidth=0.6)
+    during_s = np.linspace(track.start_s, track.end_s, 8, axis=1)
+    altitude_deg = track.pointing(during_s).altitude_deg
+    for band in sorted(set(track.filter)):
+        own = track.filter == band
+        strokes = _strokes(during_s[own]), _strokes(altitude_deg[own])
+        colour = f"C{sorted(set(track.filter)).index(band)}"
+        axes.plot(
+            *strokes, c=colour, linewidth=3.5, solid_capstyle="round", label=f" {band or 'Visits'}"
+        )
+    _label_visits(axes, track, during_s[:, 4], altitude_deg[:, 4], DAY_S / 160)
+    label_hours(axes, track, time_s)
+    axes.set(xlim=time_s[[0, -1]], ylim=(0, 90), ylabel="Altitude (°)")
+    legend = canvas.legend(loc="outside lower center", ncols=6, columnspacing=1, handlelength=1.4)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def draw_path(track: Track, canvas: Canvas) -> None:
+    """As the sky looks overhead, with north up and east to the left."""
+    axes = canvas.add_subplot(projection="polar")
+    axes.set_theta_zero_location("N")
+    _shade_limits(axes, track.telescope)
+    middle_s = (track.start_s + track.end_s) / 2
+    pointing = track.pointing(middle_s[:, None])
+    place = np.radians(pointing.azimuth_deg[:, 0]), 90 - pointing.altitude_deg[:, 0]
+    axes.plot(*place, color="0.55", linewidth=0.7)
+    night_s = _sunless_s(track)
+    size = np.clip(2500 / max(len(middle_s), 1), 9, 50)
+    dots = axes.scatter(*place, size, middle_s, zorder=3, vmin=night_s[0], vmax=night_s[-1])
+    for name, *where in zip(track.name, *place, strict=True) if len(middle_s) <= 15 else ():
+        axes.annotate(
+            name[:20], where, (5, 5), textcoords="offset points", size=9, parse_math=False
+        )
+    axes.set_xticks(np.radians([0, 90, 180, 270]), list("NESW"))
+    axes.set_yticks([30, 60], ["60°", "30°"])
+    axes.set_ylim(0, 90)
+    bar = canvas.colorbar(dots, label="UT", shrink=0.7, pad=0.06)
+    bar.set_ticks(_hours_s(night_s), labels=[format_time(s) for s in _hours_s(night_s)])
+
+
+def _shade_limits(axes: Any, telescope: Telescope) -> None:
+    import erfa
+
+    latitude_deg, limits = telescope.site.latitude_deg, telescope.limits
+    azimuth_rad, zenith_deg = np.meshgrid(np.linspace(0, 2 * np.pi, 361), np.linspace(0, 90, 181))
+    equatorial = erfa.ae2hd(azimuth_rad, np.radians(90 - zenith_deg), np.radians(latitude_deg))
+    pointing = Pointing(latitude_deg, *equatorial)
+    masks = [holds(limits, pointing) for holds in MOUNT_LIMITS.values()]
+    allowed = np.logical_and.reduce([*masks, pointing.airmass <= limits.airmass_limit])
+    axes.contourf(azimuth_rad, zenith_deg, allowed, [-1, 0.5], colors="0.88")
+
+
+def _sunless_s(track: Track) -> Floats:
+    """From just before sunset to just after sunrise, and over every visit."""
+    time_s = track.noon_s + np.linspace(0, DAY_S, 721)
+    altitude_deg = track.sky.sun_altitude_deg(time_s)
+    shown_s = np.concatenate(
+        [time_s[altitude_deg < max(2, altitude_deg.min() + 2)], track.start_s, track.end_s]
+    )
+    return np.linspace(shown_s.min(), shown_s.max(), 400)
+
+
+def _strokes(rows: Floats) -> Floats:
+    """One line, broken between the rows."""
+    return np.pad(rows, ((0, 0), (0, 1)), constant_values=np.nan).ravel()
+
+
+def _hours_s(time_s: Floats) -> Floats:
+    step_s = 3600 * (int(np.ptp(time_s) / 3600 / 8) + 1)
+    return np.arange(np.ceil(time_s[0] / step_s) * step_s, time_s[-1], step_s)
+
+
+def label_hours(axes: Any, track: Track, time_s: Floats) -> None:
+    hours_s, zone = _hours_s(time_s), track.telescope.site.zone
+    axes.set_xticks(hours_s, [f"{format_time(s)}\n{format_time(s, zone)}" for s in hours_s])
+    axes.set_xlabel("UT, and below it local time")
+
+
+def _label_visits(
+    axes: Any, track: Track, time_s: Floats, altitude_deg: Numbers, room_s: float
+) -> None:
+    """Names hang below their visits, as many as have room."""
+    free_from_s = -np.inf
+    for name, *where in zip(track.name, time_s, altitude_deg, strict=True):
+        if where[0] >= free_from_s and len(track.name) <= 2 * _MOST_NAMES:
+            style = {"rotation": 90, "ha": "center", "va": "top", "size": 7.5, "parse_math": False}
+            axes.annotate(
+                name[:16], where, (0, -5), textcoords="offset points", in_layout=False, **style
+            )
+            free_from_s = where[0] + 1.5 * room_s

@@ -1,0 +1,35 @@
+"""A result as people read it. One description serves the terminal, the web page and the figure."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+# A Matplotlib figure or subfigure. Charts use only its methods, so that no text waits for it.
+Canvas: TypeAlias = Any
+
+
+class Chart(NamedTuple):
+    title: str
+    draw: Callable[[Canvas], None]
+    height_in: float = 3.2
+
+
+class Table(NamedTuple):
+    title: str
+    columns: Mapping[str, Sequence[str]]
+    words: tuple[str, ...] = ()  # The columns that hold words. The first names its row.
+
+    @property
+    def filled(self) -> dict[str, Sequence[str]]:
+        return {heading: cells for heading, cells in self.columns.items() if any(cells)}
+
+
+class Page(NamedTuple):
+    title: str
+    facts: Sequence[str]
+    charts: Sequence[Chart]
+    tables: Sequence[Table] = ()
+
+
+def notes_of(summary: Mapping[str, Any]) -> list[str]:
+    unused = ", ".join(summary.get("unused_columns", ()))
+    return [*summary.get("notes", ()), *[f"Unused columns: {unused}."] * bool(unused)]

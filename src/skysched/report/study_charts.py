@@ -1,0 +1,53 @@
+"""The charts of many runs: episodes of training, schedulers compared, and draws of weather."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skysched.arrays import Floats, Ints
+from skysched.report.page import Canvas
+
+
+def draw_learning_curve(scores: Floats, measure: str, canvas: Canvas) -> None:
+    axes, episodes = canvas.subplots(), np.arange(1, len(scores) + 1)
+    axes.plot(episodes, scores, ".", markersize=2, color="C0", alpha=0.35, rasterized=True)
+    if len(scores) > 1:
+        groups = np.array_split(episodes, min(len(scores), max(10, int(len(scores) ** 0.5))))
+        means = [(group.mean(), scores[group - 1].mean()) for group in groups]
+        axes.plot(*np.transpose(means), color="C1", label="Running mean")
+        axes.legend(loc="lower right")
+    axes.set(xlabel="Episode", ylabel=measure)
+
+
+def draw_intervals(
+    names: Sequence[str], runs: Floats, reach: Floats, label: str, canvas: Canvas, log: bool = False
+) -> None:
+    """`runs` has a row for each name, and `reach` is the half-width of its mean's interval."""
+    axes, places = canvas.subplots(), np.arange(len(names))
+    axes.plot(runs, places, "|", color="0.65", markersize=9)
+    axes.errorbar(runs.mean(axis=1), places, xerr=np.nan_to_num(reach), fmt="o", capsize=4)
+    axes.set_yticks(places, names, parse_math=False)
+    axes.set(xlabel=label, ylim=(len(names) - 0.5, -0.5), xscale="log" if log else "linear")
+    axes.grid(axis="x", color="0.92")
+
+
+def draw_fan(nights: Ints, runs: Floats, labels: tuple[str, str], canvas: Canvas) -> None:
+    """`runs` has a row for each draw of the weather."""
+    axes = canvas.subplots()
+    least, low, median, high, most = np.percentile(runs, [0, 10, 50, 90, 100], axis=0)
+    axes.fill_between(nights, least, most, color="C0", alpha=0.15, linewidth=0, label="All draws")
+    axes.fill_between(nights, low, high, color="C0", alpha=0.35, linewidth=0, label="10% to 90%")
+    axes.plot(nights, median, label="Median")
+    axes.set(xlabel=labels[0], ylabel=labels[1], ylim=(0, 102))
+    axes.margins(x=0)
+    axes.legend(loc="lower right")
+
+
+def draw_distributions(samples: dict[str, Floats], label: str, canvas: Canvas) -> None:
+    axes = canvas.subplots()
+    for name, values in samples.items():
+        axes.ecdf(values, label=f" {name}")
+    axes.set(xlabel=label, ylabel="Share at or below", ylim=(0, 1.02))
+    if len(samples) > 1:
+        for text in axes.legend().get_texts():
+            text.set_parse_math(False)
