@@ -84,7 +84,14 @@ def fit_overheads(pairs: Pairs, base: Telescope) -> dict[str, Any]:
     )
     found: dict[str, Any] = {}
     if other.loss < _CLEARLY_BETTER * fit.loss:
-        fit, found["instrument.overheads"] = other, "serial" if mount.parallel else "parallel"
+        found["instrument.overheads"] = "serial" if mount.parallel else "parallel"
+        fit, mount = other, mount._replace(parallel=not mount.parallel)
+    # A pause, or an exposure missing from the log, only ever lengthens a gap, most of all after a
+    # long slew. So even a median is too slow, and the fit is made again without them.
+    for _ in range(2):
+        gap_s, modelled_s = _gaps_s(pairs, mount, fit.values)
+        spread_s = np.median(np.abs(gap_s - modelled_s))
+        fit = _fit(pairs.take(gap_s < 1.1 * modelled_s + 5 * spread_s), mount)
     if slowness := fit.values.pop("slowness", None):
         rates = {key: rate for key, rate in base.slew if key.endswith("deg_per_s") and rate}
         found |= {f"slew.{key}": rate / slowness for key, rate in rates.items()}
@@ -93,10 +100,17 @@ def fit_overheads(pairs: Pairs, base: Telescope) -> dict[str, Any]:
     }
 
 
+def _gaps_s(pairs: Pairs, mount: Mount, values: Values) -> tuple[Floats, Floats]:
+    """As logged and as modelled, with these values in place of the mount's own."""
+    times_s: dict[str, Any] = {key: value for key, value in values.items() if key != "slowness"}
+    trial = mount._replace(**times_s)
+    return pairs.gap_s(trial), pairs.modelled_s(trial, values.get("slowness", 1))
+
+
 def _fit(pairs: Pairs, mount: Mount) -> Fit:
     def residuals(values: Values) -> Floats:
-        trial = mount._replace(**{k: v for k, v in values.items() if k != "slowness"})  # type: ignore[arg-type]
-        return pairs.modelled_s(trial, values["slowness"]) - pairs.gap_s(trial)
+        gap_s, modelled_s = _gaps_s(pairs, mount, values)
+        return modelled_s - gap_s
 
     # Side by side, a part shows only where it is the longest, so each guess makes it so somewhere.
     gap_s = pairs.gap_s(mount)

@@ -71,4 +71,4 @@ def _against(axes: Any, modelled: Floats, measured: Floats, span: tuple[float, f
     axes.set(xlim=span, ylim=span)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter("")
+        axis.set_minor_formatter(lambda x, _: f"{x:g}" * f"{x:e}".startswith("3"))

@@ -94,7 +94,7 @@ def draw_path(track: Track, canvas: Canvas) -> None:
         )
     axes.set_xticks(np.radians([0, 90, 180, 270]), list("NESW"))
     axes.set_yticks([30, 60], ["60°", "30°"])
-    axes.set_ylim(0, 90)
+    axes.set(ylim=(0, 90), rlabel_position=157 if track.telescope.site.latitude_deg < 0 else 22)
     bar = canvas.colorbar(dots, label="UT", shrink=0.7, pad=0.06)
     bar.set_ticks(_hours_s(night_s), labels=[format_time(s) for s in _hours_s(night_s)])
 
