@@ -14,8 +14,8 @@ Layers: TypeAlias = list[tuple[Any, Any]]  # Weights and biases.
 def forward(layers: Layers, inputs: Any) -> Any:
     """One number for each row of inputs."""
     for weights, bias in layers[:-1]:
-        inputs = inputs @ weights + bias
-        inputs = inputs * (inputs > 0)
+        sums = inputs @ weights + bias
+        inputs = sums.__array_namespace__().maximum(sums, 0)
     weights, bias = layers[-1]
     return (inputs @ weights + bias)[..., 0]
 

@@ -23,6 +23,7 @@ class SurveyGame:
     DISCOUNT = 0.9
     # A rate is worth a second, against the best candidate's; time is in visits.
     FEATURES = (
+        "merit",
         "rate",
         "slew",
         "log_slew",
@@ -157,6 +158,7 @@ def list_candidates(model: Model, state: State, outlook: Outlook, features: Floa
             merit_of(model, state, outlook, offer.row, 2 * offer.tau) / row.cycle_s - offer.rate
         )
         values = (
+            50 * (offer.merit / offers[0].merit - 1),
             20 * (offer.rate / top - 1),
             10 * slew,
             0.5 * math.log(1 + 100 * slew),
@@ -196,6 +198,10 @@ def _neighbourhood(
     near = outlook.near[model.rows[index].place]
     count, best, total, good = min(_NEIGHBOURS, len(near)), 0.0, 0.0, 0
     for rank in range(1, count):
-        rate = _best_rate(model, state, outlook, near[rank], zenith) / top
+        seen = outlook.seen[near[rank]]
+        if seen.turn != outlook.memory[0].turn:
+            seen.turn = outlook.memory[0].turn
+            seen.rate = _best_rate(model, state, outlook, near[rank], zenith)
+        rate = seen.rate / top
         best, total, good = max(best, rate), total + max(rate, 0.6), good + (rate > 0.97)
     return best, total / max(count - 1, 1), good / max(count - 1, 1)

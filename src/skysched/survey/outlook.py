@@ -31,6 +31,7 @@ class Outlook(NamedTuple):
     near: Ints  # By field: its nearest fields, itself first.
     offers: Records  # What `shortlist` last found, best first.
     memory: Records  # One record.
+    seen: Records  # By field: its best rate, for a game that weighs neighbours, and when.
 
 
 def nearest_fields(model: Model) -> Ints:
@@ -43,7 +44,8 @@ def nearest_fields(model: Model) -> Ints:
 
 def new_outlook(model: Model, near: Ints, offers: int) -> Outlook:
     memory = records(1, _MEMORY, refresh_s=-NEVER, empty_slot=-1)
-    return Outlook(no_prices(model), near, records(offers, _OFFER), memory)
+    seen = records(len(near), [("turn", "i8"), ("rate", "f8")])
+    return Outlook(no_prices(model), near, records(offers, _OFFER), memory, seen)
 
 
 def refresh(model: Model, state: State, outlook: Outlook) -> None:
