@@ -8,6 +8,7 @@ import time
 import numpy as np
 
 import skysched
+from skysched.comparing import reach
 
 # One window a target and slews that do not depend on time, so that every peer can model it.
 PLAIN_TELESCOPE = """\
@@ -52,6 +53,11 @@ def command(*arguments, env=None):
     if status:
         raise SystemExit(f"Failed: {' '.join(words)}")
     return time.perf_counter() - began, usage.ru_maxrss / 1024, out
+
+
+def with_interval(values):
+    """The mean, and half the width of its 95% interval."""
+    return f"{np.mean(values):.2f} ± {reach(np.array([values]))[0]:.2f}"
 
 
 def header(*headings):

@@ -100,8 +100,8 @@ def compare(
     """Run each scheduler, on one core, with `seeds` seeds from `seed` up.
 
     Under simulated weather, each seed draws the weather that all of them meet. `problem` may also
-    be a function that makes one from a seed. Each of `policies` serves the scheduler named for its
-    method, or else `policy`; failing both, it joins the comparison under its file's name.
+    be a function that makes one from a seed. `policies` are trained agents. One alone serves
+    the scheduler named for its method, or else `policy`; otherwise each joins under its own name.
     """
     every_seed = seeds_from(seed, seeds)
     entries = _entries((problem(seed) if callable(problem) else problem).kind, schedulers, policies)
@@ -123,14 +123,11 @@ def _entries(
         if name in entries:
             raise InputError(f"Two schedulers are named {name}. Give each once.")
         entries[name] = {"scheduler": scheduler}
-    for agent in (fitting_agent(policy, kind, None) for policy in policies):
-        free = (
-            n for n in (agent.method, "policy") if "scheduler" in entries.get(n, ()) and schedulers
-        )
-        name = next(free, agent.source)
-        entries[name if "policy" not in entries.get(name, ()) else f"{name} {len(entries)}"] = {
-            "policy": agent
-        }
+    for number, agent in enumerate((fitting_agent(p, kind, None) for p in policies), 1):
+        name = agent.source if agent.source not in entries else f"{agent.source} {number}"
+        if len(policies) == 1:
+            name = next((named for named in (agent.method, "policy") if named in schedulers), name)
+        entries[name] = {"policy": agent}
     return entries
 
 

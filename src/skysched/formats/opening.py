@@ -38,6 +38,8 @@ def open_sheet(source: Source, recognises: HeaderTest) -> Sheet:
     try:
         if suffix in _ASTROPY_FORMATS:
             return tables.read_with_astropy(name, content, _ASTROPY_FORMATS[suffix])
+        if suffix in (".db", ".sqlite"):
+            return tables.read_opsim(name, content)
         if suffix in (".xlsx", ".xlsm"):
             return tables.read_workbook(name, content, recognises) or Sheet(name, [], [])
     except InputError:

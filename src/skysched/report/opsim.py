@@ -75,6 +75,7 @@ def _observations(survey: Any, visits: Any) -> Columns:
         "rotSkyPos": np.zeros(len(row)),  # The camera keeps north up.
         "seeingFwhmEff": seeing_arcsec,
         "fiveSigmaDepth": depth_mag + 1.25 * np.log10(np.maximum(visits.tau * open_s, 1e-9) / 100),
+        "tau": visits.tau,
         "sunAlt": heavens.sun_altitude_deg,
         "moonAlt": np.degrees(np.arcsin(heavens.moon_sin_altitude)),
         "moonDistance": separation_deg(sky.apparent(places, start_s), heavens.moon),

@@ -12,7 +12,7 @@ from skysched.learning.networks import forward
 STEPS = 192
 EPOCHS, BATCHES = 3, 4
 LEARNING_RATE = 1.5e-3
-TRACE = 0.8
+TRACE = 0.9
 CLIP = 0.2
 ENTROPY_BONUS = 0.01
 

@@ -20,7 +20,7 @@ _REFRESH_DUE = -1
 
 
 class SurveyGame:
-    DISCOUNT = 0.9
+    DISCOUNT = 0.96
     # A rate is worth a second, against the best candidate's; time is in visits.
     FEATURES = (
         "merit",

@@ -1,0 +1,129 @@
+"""Whatever goes wrong, the user gets our own message and loses nothing."""
+
+import os
+import resource
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import EXAMPLES, keck_night
+
+from skysched import InputError, Night, Plan, Telescope, read_log, read_targets, solve
+from skysched.formats.conditions import read_weather, read_windows
+from skysched.formats.regions import read_outline
+from skysched.times import parse_time_s
+
+KECK = Telescope.load("keck1")
+NIGHT = "night", EXAMPLES / "messier.csv", "--telescope", "keck1", "--date", "2027-02-06"
+
+
+def plan_from(path):
+    targets = read_targets(path, exposure_s=60, site=KECK.site, date="2027-02-06")
+    solve(Night(targets, KECK, "2027-02-06"), "greedy").summary()
+
+
+SAMPLES = {
+    "list.csv": (plan_from, "name,ra,dec,exptime (min),priority,earliest_utc,count,equinox\nA,10:00:00,-00 30 00,2,3,2027-02-07T08:00,2,2000\nB,150.5d,+20.25,1.5,,21:00 local,,B1950\n"),
+    "list.txt": (plan_from, "HD 1            10 00 00.00 +20 00 00.0 2000 pmra=0.01 vmag=9\nB 11 00 00 -01 02 03 1950.0 exptime=30\n"),
+    "list.json": (plan_from, '[{"expType": "object", "object": "A", "RA": "10:00:00", "dec": 20, "expTime": 30, "count": 2}]'),
+    "table.csv": (plan_from, "name,ra,dec,exposure_at_utc,exposure_s\nA,150,20,2027-02-07T08:00,100\nA,150,20,2027-02-07T09:00,200\n"),
+    "log.csv": (lambda path: read_weather(path, KECK), "ra,dec,exptime,filter,teff,fwhm,datetime\n150,20,90,g,0.5,1.1,2027-02-07 08:00:00\n151,21,90,i,nan,0.9,61443.4\n"),
+    "done.txt": (read_log, "M31\nM 42\n"),
+    "weather.csv": (lambda path: read_weather(path, KECK), "time;seeing;cloud;closed\n2027-02-07 08:00;0,8;0,1;no\n7 Feb 2027 9pm;1,2;;yes\n"),
+    "windows.csv": (read_windows, "date,start,end\n2027-02-07,05:00,09:30\n13/02/2027,06:00,07:00\n"),
+    "outline.txt": (read_outline, "# ra dec\n10 -30\n40 -30\n40 -50\n"),
+    "scope.toml": (Telescope.load, 'base = "keck1"\n[site]\ntimezone = "UTC"\n[limits]\nhour_angle_by_dec = [[0, 3]]\n[[limits.horizon]]\nfrom_azimuth_deg = 1\nto_azimuth_deg = 2\n[bands.g]\nmoonlight = 2\n'),
+}  # fmt: skip
+SCRAPS = st.sampled_from(
+    [*",;\t \n\r\"'#:.-+=/[]{}\0°", "nan", "inf", "1e999", "9" * 30, "-1", "0", "²", "٣"]
+)
+EDITS = st.lists(
+    st.tuples(st.floats(0, 1), st.integers(0, 9), SCRAPS | st.text(max_size=3)),
+    min_size=1,
+    max_size=4,
+)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 150)))
+@given(edits=EDITS)
+def test_a_damaged_file_gives_a_result_or_our_own_error(name, edits, tmp_path_factory):
+    (read, text), path = SAMPLES[name], tmp_path_factory.getbasetemp() / name
+    for where, length, scrap in edits:
+        place = int(where * len(text))
+        text = text[:place] + scrap + text[place + length :]
+    path.write_text(text, encoding="utf-8")
+    assert outcome(read, path) in ("read", "refused")
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_the_samples_are_sound_before_they_are_damaged(name, saved):
+    assert outcome(SAMPLES[name][0], saved(SAMPLES[name][1], name)) == "read"
+
+
+@settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 300)))
+@given(
+    st.lists(SCRAPS | st.sampled_from(["2027", "02", "T", "Feb", "pm", "Z", "local", "mjd"])).map(
+        "".join
+    )
+)
+def test_any_text_is_a_time_or_our_own_error(text):
+    assert outcome(parse_time_s, text) in ("read", "refused")
+
+
+def outcome(read, source):
+    try:
+        read(source)
+    except InputError:
+        return "refused"
+    return "read"
+
+
+def command(*words, **options):
+    words = [sys.executable, "-m", "skysched", *map(str, words)]
+    return subprocess.Popen(
+        words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def test_ctrl_c_while_writing_leaves_every_file_as_it_was(monkeypatch, saved, tmp_path):
+    def interrupted(plan, path):
+        path.write_text("half")
+        raise KeyboardInterrupt
+
+    paths = saved("old", "plan.csv"), saved("old", "plan.json")
+    monkeypatch.setitem(Plan.WRITERS, ".json", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        solve(keck_night()).write(*paths)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old", "old"]
+
+
+@pytest.mark.parametrize("name", ["plan.csv", "plan.fits", "report.html", "plan.png"])
+def test_a_full_disk_leaves_the_old_file(name, run, saved, tmp_path):
+    saved("old", name)
+    run(*NIGHT, "--iterations", 100, "-o", "warm.png")
+    (tmp_path / "warm.png").unlink()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        done = run(*NIGHT, "--iterations", 100, "-o", name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (done.status, done.err.startswith(f"Cannot write {name}")) == (2, True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_two_first_runs_at_once_and_one_with_nowhere_to_cache(tmp_path):
+    (tmp_path / "file").touch()
+    caches = tmp_path / "cache", tmp_path / "cache", tmp_path / "file" / "cache"
+    words = *NIGHT, "--scheduler", "greedy"
+    runs = [command(*words, env=os.environ | {"NUMBA_CACHE_DIR": str(cache)}) for cache in caches]
+    outputs = [run.communicate() for run in runs]
+    outputs.append(
+        command(*words, env=os.environ | {"NUMBA_CACHE_DIR": str(caches[0])}).communicate()
+    )
+    assert len({out for out, _ in outputs}) == 1
+    assert "against a bound" in outputs[0][0]
+    assert ("Compiling" in outputs[0][1], outputs[3][1]) == (True, "")
