@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Floats, Numbers, Texts
+from skysched.arrays import Floats, Texts
 from skysched.report.page import Canvas
 from skysched.sky.brightness import Heavens
 from skysched.sky.ephemeris import Pointing, Sky, unit_vectors
@@ -13,7 +13,7 @@ from skysched.telescope.description import Telescope
 from skysched.telescope.limits import MOUNT_LIMITS
 from skysched.times import DAY_S, format_time
 
-_MOST_NAMES = 60
+_MOST_NAMES = 50
 _MOST_CURVES = 25
 _TWILIGHTS_DEG = 0, -6, -12, -18
 
@@ -68,7 +68,9 @@ def draw_altitudes(track: Track, canvas: Canvas) -> None:
         axes.plot(
             *strokes, c=colour, linewidth=3.5, solid_capstyle="round", label=f" {band or 'Visits'}"
         )
-    _label_visits(axes, track, during_s[:, 4], altitude_deg[:, 4], DAY_S / 160)
+    if len(track.name) <= _MOST_NAMES:
+        middles = during_s.mean(axis=1), altitude_deg.min(axis=1)
+        _label_visits(axes, track.name, *middles, float(np.ptp(time_s)) / 62)
     label_hours(axes, track, time_s)
     axes.set(xlim=time_s[[0, -1]], ylim=(0, 90), ylabel="Altitude (°)")
     legend = canvas.legend(loc="outside lower center", ncols=6, columnspacing=1, handlelength=1.4)
@@ -138,14 +140,14 @@ def label_hours(axes: Any, track: Track, time_s: Floats) -> None:
 
 
 def _label_visits(
-    axes: Any, track: Track, time_s: Floats, altitude_deg: Numbers, room_s: float
+    axes: Any, names: Texts, time_s: Floats, altitude_deg: Floats, room_s: float
 ) -> None:
-    """Names hang below their visits, as many as have room."""
-    free_from_s = -np.inf
-    for name, *where in zip(track.name, time_s, altitude_deg, strict=True):
-        if where[0] >= free_from_s and len(track.name) <= 2 * _MOST_NAMES:
-            style = {"rotation": 90, "ha": "center", "va": "top", "size": 7.5, "parse_math": False}
-            axes.annotate(
-                name[:16], where, (0, -5), textcoords="offset points", in_layout=False, **style
-            )
-            free_from_s = where[0] + 1.5 * room_s
+    """Names hang below their visits. Where they would touch, they move apart evenly."""
+    steps_s = room_s * np.arange(len(names))
+    later_s = np.maximum.accumulate(time_s - steps_s)
+    earlier_s = np.minimum.accumulate((time_s - steps_s)[::-1])[::-1]
+    style = {"rotation": 90, "ha": "center", "va": "top", "size": 7.5, "parse_math": False}
+    for name, *where in zip(
+        names, steps_s + (later_s + earlier_s) / 2, altitude_deg - 2, strict=True
+    ):
+        axes.text(*where, name[:16], in_layout=False, **style)
