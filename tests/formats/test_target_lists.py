@@ -281,3 +281,14 @@ def test_what_is_written_reads_back(tmp_path, ending, listed):
 def test_a_formula_stays_text_in_a_spreadsheet(tmp_path):
     write_table(target_columns(Targets(name=["=1+1"], ra_deg=[1], dec_deg=-2)), tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text().splitlines()[1].startswith("'=1+1,1,-2,")
+
+
+def test_a_spreadsheets_error_is_no_comment(saved):
+    with pytest.raises(InputError, match="line 2: ra '#DIV/0!'"):
+        read_targets(saved("ra,dec\n#DIV/0!,5\n100,6\n"))
+
+
+def test_a_list_pasted_from_a_web_page(saved):
+    targets = read_targets(saved("```\nname,ra,dec\n#M 1,83,22\nM\xa042,83,-5\n```\n"))
+    assert list(targets.name) == ["M 42"]
+    assert "Lines that begin with # were skipped: 1." in targets.origin.notes

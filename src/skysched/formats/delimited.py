@@ -17,6 +17,7 @@ HeaderTest = Callable[[Sequence[str]], int]
 _WIDE_SPACE, _SPACE = "  ", " "
 _SEPARATORS = (",", ";", "\t", "|"), (_WIDE_SPACE, _SPACE)  # Spaces only if nothing else fits.
 _LINES_SEARCHED = 200
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
 _UNIT = re.compile("|".join([*RA_UNITS, *DEGREES, *SECONDS, *MAS_A_YEAR]))
 
 
@@ -54,9 +55,9 @@ def sheet_of_rows(source: str, headings: list[str], rows: list[Row], exact: bool
     width, kept, faults, comments = len(headings), list[Row](), [], 0
     for line, cells in rows:
         first = cells[0] if cells else ""
-        if first[:1] == "#":
-            comments += bool(kept)
-        elif cells == headings or (first[:1] in "-=:" and not "".join(cells).strip("-=:+ ")):
+        if first[:1] == "#" and not _SPREADSHEET_ERROR.fullmatch(first):
+            comments += bool(kept) or len(cells) == width
+        elif cells == headings or (first[:1] in "-=:`" and not "".join(cells).strip("-=:+` ")):
             continue
         elif not kept and len(cells) <= width and _are_units(cells):
             pairs = zip_longest(headings, cells, fillvalue="")

@@ -78,7 +78,9 @@ class Reading:
             message = (
                 f"{sheet.source} has no column {self._chosen.get(role) or 'for ' + role.name}: "
                 + (f"it begins {seen[:300]!r}. " if seen else "it has no header. ")
-                + f"Head the column {role.name}, or give --column {role.name}=HEADING."
+                + f"Head the column {role.name}"
+                + f", or give --column {role.name}=HEADING" * (RA in needed or columns is not None)
+                + "."
             )
             raise InputError(message) if lines is None else NoHeaderError(message, lines)
 
@@ -95,7 +97,9 @@ class Reading:
     def texts(self, role: Role) -> Texts:
         for column in self.candidates(role)[:1]:
             self.used[role.name] = column
-            return np.array(column.cells, object)
+            return np.array(
+                [cell.replace("\xa0", " ").strip("\0") for cell in column.cells], object
+            )
         return np.full(len(self.sheet), "", object)
 
     def numbers(self, role: Role, allowed: Range, unit: float = 1.0) -> Floats:

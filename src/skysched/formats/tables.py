@@ -139,7 +139,9 @@ def read_json(source: str, text: str) -> Sheet:
     kinds = [
         {key.lower(): value for key, value in entry.items()}.get("exptype") for entry in entries
     ]
-    on_sky = [str(kind or "object").lower() == "object" for kind in kinds]
+    on_sky = [str(kind or "object").strip().lower() == "object" for kind in kinds]
+    if kinds and not any(on_sky):
+        raise InputError(f"{source} has no entry on the sky: expType is {kinds[0]!r}, not object.")
     sheet = sheet_of_records(source, (e for e, kept in zip(entries, on_sky, strict=True) if kept))
     if not all(on_sky):
         sheet.notes.append(
