@@ -87,7 +87,7 @@ class Calibration(Result):
             "gaps": len(misses_s),
             "median_gap_error_s": float(np.median(misses_s)) if len(misses_s) else None,
             "bands": {
-                name: _errors(np.log(self.log.tau[rows]), np.log(self.modelled_tau[rows]))
+                name: tau_errors(self.log.tau[rows], self.modelled_tau[rows])
                 for name, rows in judged.items()
                 if rows.any() and np.ptp(self.log.tau[rows]) > 0
             },
@@ -160,7 +160,8 @@ def _with_settings(base: Telescope, settings: dict[str, Any]) -> Telescope:
     return base.changed(**sections)
 
 
-def _errors(measured: Floats, modelled: Floats) -> dict[str, float]:
+def tau_errors(measured_tau: Floats, modelled_tau: Floats) -> dict[str, float]:
+    measured, modelled = np.log(measured_tau), np.log(modelled_tau)
     return {
         "exposures": len(measured),
         "r_squared": float(1 - np.mean((modelled - measured) ** 2) / measured.var()),

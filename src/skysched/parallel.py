@@ -81,7 +81,7 @@ def _on_cluster(job: Any, address: str) -> Iterator[tuple[Executor, Any]]:
         from distributed import Client, KilledWorker
 
     try:
-        client = Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=30, set_as_default=False)
     except (OSError, ValueError) as problem:
         raise InputError(
             f"No Dask scheduler answers at {address}: {problem}. Give the address that "
