@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 import skysched
-from skysched.comparing import reach
+from skysched.report.comparison import reach
 
 # One window a target and slews that do not depend on time, so that every peer can model it.
 PLAIN_TELESCOPE = """\

@@ -10,10 +10,10 @@ import numpy as np
 from common import command, header, row
 
 import skysched
-from skysched.calibrating import tau_errors
-from skysched.formats.conditions import under_the_sky
+from skysched.formats.exposure_logs import under_the_sky
 from skysched.sky.atmosphere import simple_tau
 from skysched.sky.brightness import Band
+from skysched.studies.calibration import tau_errors
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
@@ -34,11 +34,11 @@ def unfitted():
 
 def fit(folder):
     path = folder / "exposures-2025.csv.gz"
-    log = skysched.read_log(path).in_time_order()
-    folds = skysched.calibrate(log, unfitted())
+    folds = skysched.calibrate(path, unfitted())
+    log = folds.log
     early = log.start_s < np.quantile(log.start_s, 2 / 3)
     telescope, late = skysched.calibrate(log.take(early), unfitted()).telescope, log.take(~early)
-    seen = under_the_sky(late, telescope.site)
+    seen = under_the_sky(late, telescope)
     clarity = simple_tau(seen.zenith_seeing_arcsec(telescope.bands, late.fwhm_arcsec), 1.0)
     tau = seen.tau(telescope.bands) * clarity
     header(

@@ -14,8 +14,8 @@ import numpy as np
 from common import header, row, with_interval
 
 import skysched
-from skysched.experiments import random_night, random_survey
-from skysched.games import GAMES
+from skysched.families import random_night, random_survey
+from skysched.learning.games import GAMES
 from skysched.schedulers.policy import shipped
 
 SKIES = {

@@ -14,7 +14,7 @@ from astropy.coordinates import Angle
 from common import command, header, one_core, row
 
 import skysched
-from skysched.experiments import random_night, random_survey
+from skysched.families import random_night, random_survey
 from skysched.formats.writing import write_table
 from skysched.schedulers import LEARNERS, PLANNERS
 

@@ -11,7 +11,7 @@ import numpy as np
 
 import skysched
 from skysched.cli.printing import deliver
-from skysched.experiments import random_night
+from skysched.families import random_night
 
 # Q-learning is first, so that DDPG's lead over it is the poster's hypothesis.
 SCHEDULERS = "q-learning", "ddpg", "random", "greedy", "genetic", "search"

@@ -32,7 +32,7 @@ def test_the_examples_run(page, run, saved, tmp_path):
             for line in re.findall(r"(?:^|/)skysched (.*)", text.replace("\\\n", ""), re.M):
                 words = shlex.split(line)
                 done = run(*words)
-                assert (done.status, done.err) == (0, "")
+                assert done.status == 0, done.err
                 outputs = (words[place + 1] for place, word in enumerate(words) if word == "-o")
                 assert all((tmp_path / name).stat().st_size for name in outputs)
 

@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
-    from skysched.calibrating import calibrate as calibrate
     from skysched.checking import check as check
-    from skysched.comparing import compare as compare
     from skysched.errors import InputError as InputError
     from skysched.formats.logs import read_log as read_log
     from skysched.formats.target_lists import read_targets as read_targets
@@ -18,9 +16,11 @@ if TYPE_CHECKING:
     from skysched.night.problem import Night as Night
     from skysched.plan import Plan as Plan
     from skysched.problem import Decisions as Decisions
-    from skysched.realising import realise as realise
-    from skysched.replaying import replay as replay
     from skysched.solving import solve as solve
+    from skysched.studies.calibration import calibrate as calibrate
+    from skysched.studies.comparison import compare as compare
+    from skysched.studies.realisations import realise as realise
+    from skysched.studies.replay import replay as replay
     from skysched.survey.footprints import Footprint as Footprint
     from skysched.survey.problem import Survey as Survey
     from skysched.targets import Targets as Targets
@@ -39,15 +39,15 @@ _HOMES = {
     "Survey": "survey.problem",
     "Targets": "targets",
     "Telescope": "telescope.description",
-    "calibrate": "calibrating",
-    "replay": "replaying",
+    "calibrate": "studies.calibration",
+    "replay": "studies.replay",
     "check": "checking",
     "read_agent": "learning.agents",
     "train": "training",
-    "compare": "comparing",
+    "compare": "studies.comparison",
     "read_log": "formats.logs",
     "read_targets": "formats.target_lists",
-    "realise": "realising",
+    "realise": "studies.realisations",
     "solve": "solving",
 }
 __all__ = list(_HOMES)

@@ -23,8 +23,6 @@ class Budget:
             raise InputError(f"The time limit is {self.time_limit_s}. Give seconds above 0.")
         if self.iterations is not None and self.iterations < 1:
             raise InputError(f"The number of iterations is {self.iterations}. Give 1 or more.")
-        if self.workers < 1:
-            raise InputError(f"The number of workers is {self.workers}. Give 1 or more.")
 
     @property
     def elapsed_s(self) -> float:

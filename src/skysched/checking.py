@@ -3,11 +3,11 @@
 from typing import Any
 
 from skysched.formats.logs import read_plan
-from skysched.judging import Judgement
 from skysched.log import Log
 from skysched.night.check import check_night
 from skysched.night.problem import Night
 from skysched.plan import Plan, settled_bound
+from skysched.rules import Judgement
 from skysched.survey.check import check_survey
 from skysched.survey.problem import Survey
 

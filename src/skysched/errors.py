@@ -1,4 +1,4 @@
-"""The one error that bad input raises."""
+"""The errors that bad input raises."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,6 +7,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad input. The message names the place, the value and the cure."""
+
+
+class IncompleteError(InputError):
+    """A scheduler found no plan that holds every required target."""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -8,11 +8,11 @@ import numpy as np
 from skysched import schedulers
 from skysched.errors import InputError
 from skysched.learning.agents import Agent
-from skysched.sky.weather import Weather
+from skysched.sky.weather import CLOUD_MAG, SEEING_ARCSEC, Weather
 from skysched.solving import fitting_agent
 from skysched.survey import step
 from skysched.survey.problem import Survey
-from skysched.times import TimeLike, iso_utc, parse_time_s
+from skysched.times import DAY_S, TimeLike, iso_utc, parse_time_s
 
 
 class Visit(NamedTuple):
@@ -46,7 +46,7 @@ class LiveSurvey:
         if not hasattr(module, "Pilot"):
             raise InputError(f"The scheduler {name} cannot run live. Use forecast or policy.")
         self._pilot = module.Pilot(self.survey, seed, *agents)
-        self._known_slots = 0
+        self._known_slots, self._reported = 0, set[tuple[int, str]]()
 
     @property
     def score(self) -> float:
@@ -63,7 +63,10 @@ class LiveSurvey:
         """The visit to make now. None by day, outside the allocated time, or if nothing is up."""
         model, state, site = self._model, self._state, self.survey.telescope.site
         seeing_arcsec = site.zenith_seeing_arcsec if seeing_arcsec is None else seeing_arcsec
-        if not (0.01 <= seeing_arcsec <= 20 and -1 <= cloud_mag <= 20):
+        if (np.clip(seeing_arcsec, *SEEING_ARCSEC), np.clip(cloud_mag, *CLOUD_MAG)) != (
+            seeing_arcsec,
+            cloud_mag,
+        ):
             raise InputError(f"Seeing {seeing_arcsec}″ or cloud {cloud_mag} mag is out of range.")
         time_s = parse_time_s(time, site.zone) - self.survey.origin_s
         slot = int(np.searchsorted(model.slots.end_s, time_s, "right"))
@@ -106,6 +109,11 @@ class LiveSurvey:
         if not 0 <= tau <= 1000:
             raise InputError(f"τ is {tau}. Give 0 or more.")
         end_s = parse_time_s(end or visit.end_utc, self.survey.telescope.site.zone)
+        if not 0 <= end_s - parse_time_s(visit.start_utc) < DAY_S / 2:
+            raise InputError(f"The visit starts at {visit.start_utc}, so it cannot end at {end}.")
+        if (visit.target, visit.start_utc) in self._reported:
+            raise InputError(f"The visit to {visit.name} at {visit.start_utc} is already counted.")
+        self._reported.add((visit.target, visit.start_utc))
         index, open_s = self.survey.row_of[visit.target], visit.exposure_s * visit.exposures
         return step.credit(
             self._model, self._state, index, end_s - self.survey.origin_s, open_s, tau

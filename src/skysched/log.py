@@ -51,7 +51,20 @@ class Log:
 
     @property
     def open_s(self) -> Floats:
-        return self.exposure_s * np.nan_to_num(self.count, nan=1)
+        return self.exposure_s * self.exposures
+
+    @property
+    def exposures(self) -> Floats:
+        return np.nan_to_num(self.count, nan=1)
+
+    def ends_s(self, readout_s: float) -> Floats:
+        """As logged, or later if the exposures and the readouts between them need it."""
+        length_s = np.nan_to_num(self.open_s + (self.exposures - 1) * readout_s)
+        end_s: Floats = np.fmax(self.end_s, self.start_s + length_s)
+        return end_s
+
+    def noting(self, note: str) -> Self:
+        return replace(self, origin=replace(self.origin, notes=(*self.origin.notes, note)))
 
     def take(self, rows: Ints | Mask) -> Self:
         lines = None if self.origin.lines is None else self.origin.lines[rows]

@@ -18,9 +18,12 @@ _MOST_DEFAULT_WORKERS = 8
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 
-def cores() -> int:
+def cores(workers: int | None) -> int:
+    """As many as were asked for, or else those that the process may use."""
+    if workers is not None and workers < 1:
+        raise InputError(f"The number of workers is {workers}. Give 1 or more.")
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, _MOST_DEFAULT_WORKERS)
+    return workers or min(usable or 1, _MOST_DEFAULT_WORKERS)
 
 
 def seeds_from(first: int, count: int) -> list[int]:
@@ -39,9 +42,7 @@ def run_all(
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> list[Outcome]:
     """`job(item)` for each item, in order. `cluster` is the address of a Dask scheduler."""
-    if workers is not None and workers < 1:
-        raise InputError(f"The number of workers is {workers}. Give 1 or more.")
-    workers = min(workers or cores(), len(items))
+    workers = min(cores(workers), len(items))
     if workers <= 1 and not cluster:
         outcomes = []
         for item in items:

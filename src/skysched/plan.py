@@ -1,24 +1,35 @@
 """A plan: decisions, replayed."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 from skysched.arrays import Columns
+from skysched.errors import InputError
+from skysched.formats.opsim import write_opsim
 from skysched.formats.target_lists import with_extra
 from skysched.night.problem import Night
 from skysched.problem import Decisions
 from skysched.report.night import night_page
-from skysched.report.opsim import write_opsim
 from skysched.report.page import Page
-from skysched.report.result import Result, Writers
+from skysched.report.result import VISIT_WRITERS, Result, Writers
 from skysched.report.survey import survey_page
+from skysched.survey.opsim import observations
 from skysched.survey.problem import Survey
+
+HEADLINES = "score", "bound", "visits", "solve_s"  # The keys that every summary of a plan has.
+
+
+def _write_opsim(plan: "Plan", path: Path) -> None:
+    if not isinstance(plan.problem, Survey):
+        raise InputError("An opsim database is for a survey. Write a night as .csv or .ecsv.")
+    write_opsim(observations(plan.problem, plan.visits), path)
 
 
 class Plan(Result):
     """Visits in time order. A plan comes only from replay, so it cannot break a limit."""
 
-    WRITERS: ClassVar[Writers] = Result.WRITERS | dict.fromkeys((".db", ".sqlite"), write_opsim)
+    WRITERS: ClassVar[Writers] = VISIT_WRITERS | dict.fromkeys((".db", ".sqlite"), _write_opsim)
 
     def __init__(
         self,

@@ -36,7 +36,7 @@ def solve(
     """
     if seed < 0:
         raise InputError(f"The seed is {seed}. Give 0 or more.")
-    budget = Budget(time_limit_s, iterations, cores() if workers is None else workers, on_progress)
+    budget = Budget(time_limit_s, iterations, cores(workers), on_progress)
     if callable(scheduler):
         name, decisions = getattr(scheduler, "__name__", "custom"), scheduler(problem, budget, seed)
     elif policy is not None:
@@ -53,7 +53,7 @@ def solve(
         name = scheduler or schedulers.default_for(problem.kind)
         decisions = schedulers.find(problem.kind, name).schedule(problem, budget, seed)
     plan = Plan(problem, decisions, name, budget.elapsed_s)
-    problem.require_complete(plan.visits)
+    problem.require_complete(plan.visits, name)
     return plan
 
 

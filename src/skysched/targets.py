@@ -48,6 +48,14 @@ RANGES = {
 }
 
 
+def with_exposure(exposure_s: Floats, default_s: float | None) -> Floats:
+    """`default_s` serves the rows that give none."""
+    allowed = RANGES["exposure_s"]
+    if default_s is not None and not allowed.low <= default_s <= allowed.high:
+        raise InputError(f"The exposure is {default_s:g} s. Give {allowed}.")
+    return np.nan_to_num(exposure_s, nan=default_s or np.nan)
+
+
 class ExposureTable(NamedTuple):
     """Exposures that depend on the start time, in order of target and then of time."""
 

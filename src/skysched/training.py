@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from skysched.budget import Budget
 from skysched.errors import InputError, suggest
 from skysched.learning.agents import Agent, read_agent
 from skysched.learning.learner import Curriculum
-from skysched.parallel import run_all, seeds_from
+from skysched.parallel import cores, run_all, seeds_from
 
 _CHECKPOINT_S = 30.0
 
@@ -55,7 +55,7 @@ def train(
     `iterations` are episodes. `checkpoint` is written every 30 s and on Ctrl-C. Several `seeds`
     train side by side, and the one whose curve ends highest is returned.
     """
-    curriculum, every_seed = _curriculum(problem), seeds_from(seed, seeds)
+    curriculum, every_seed, workers = _curriculum(problem), seeds_from(seed, seeds), cores(workers)
     resumed = resume if isinstance(resume, Agent | None) else read_agent(resume)
     if resumed and (resumed.method, resumed.kind) != (scheduler, curriculum.kind):
         raise InputError(
@@ -67,16 +67,26 @@ def train(
         return _learn(course, seed, checkpoint, on_progress)
     # A cluster's workers may not share our disk.
     job = partial(_learn_beside_others, course, None if cluster else checkpoint)
-    agents = run_all(job, every_seed, workers, cluster, on_progress)
+    try:
+        agents = run_all(job, every_seed, workers, cluster, on_progress)
+    except KeyboardInterrupt:
+        kept = (str(path) for path in seed_checkpoints(checkpoint, every_seed) if path.exists())
+        logging.getLogger("skysched").warning(f"Stopped. Kept: {', '.join(kept) or 'nothing yet'}.")
+        raise
     return max(agents, key=lambda agent: agent.late_mean or 0)
 
 
+def seed_checkpoints(checkpoint: str | Path | None, seeds: Iterable[int]) -> list[Path]:
+    """For agent.h5, they are agent.seed0.h5, agent.seed1.h5, and so on."""
+    if checkpoint is None:
+        return []
+    return [Path(checkpoint).with_suffix(f".seed{seed}{Path(checkpoint).suffix}") for seed in seeds]
+
+
 def _learn_beside_others(course: _Course, checkpoint: str | Path | None, seed: int) -> Agent:
-    """agent.h5 has the checkpoints agent.seed0.h5, agent.seed1.h5, and so on."""
-    own = checkpoint and Path(checkpoint).with_suffix(f".seed{seed}{Path(checkpoint).suffix}")
-    agent = _learn(course, seed, own, lambda share: None)
-    if own:
-        agent.write(own)
+    own = seed_checkpoints(checkpoint, [seed])
+    agent = _learn(course, seed, next(iter(own), None), lambda share: None)
+    agent.write(*own)
     return agent
 
 
@@ -122,7 +132,7 @@ def _learn(
 def _curriculum(problem: Any) -> Curriculum:
     if not isinstance(problem, str):
         return Curriculum(problem.kind, problem)
-    from skysched.experiments import FAMILIES
+    from skysched.families import FAMILIES
 
     if problem not in FAMILIES:
         raise InputError(f"There is no family {problem!r}. {suggest(problem, FAMILIES)}")

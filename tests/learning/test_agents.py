@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from samples import EXAMPLES, small_survey
 
 from skysched import InputError, read_agent, solve, train
-from skysched.experiments import random_night
+from skysched.families import random_night
 from skysched.training import Interrupted
 
 THESIS = (
@@ -69,6 +69,20 @@ def test_the_commands_train_plot_and_plan(run, tmp_path):
     assert "needs a file" in run("train", *THESIS, "--scheduler", "sarsa").err
 
 
+def test_ctrl_c_spares_an_agent_that_is_already_there(run, saved, monkeypatch, tmp_path):
+    def interrupt(budget, episodes):
+        raise KeyboardInterrupt
+
+    words = "train", *THESIS, "--scheduler", "sarsa", "-o", saved("finished", "q.h5")
+    with monkeypatch.context() as patched:
+        patched.setattr("skysched.budget.Budget.spent", interrupt)
+        assert run(*words).status == 130
+    assert (tmp_path / "q.h5").read_text() == "finished"
+    assert run(*words, "--resume", "q.partial.h5", "--iterations", 5).status == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["q.h5"]
+    assert len(read_agent(tmp_path / "q.h5").curve) > 5
+
+
 def test_an_agent_is_refused_for_another_problem():
     agent = train(problem_of("survey"), "q-learning", iterations=1)
     with pytest.raises(InputError, match="trained on another problem"):
@@ -109,7 +123,7 @@ def test_policies_plan_without_jax_and_training_says_how_to_get_it():
 import sys
 sys.modules["jax"] = None
 import skysched
-from skysched.experiments import random_night
+from skysched.families import random_night
 print(len(skysched.solve(random_night(0), "policy")))
 skysched.solve(random_night(0), "ddpg")
 """

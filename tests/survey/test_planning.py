@@ -248,6 +248,8 @@ def test_the_live_loop_follows_the_conditions_and_counts_only_reports():
     assert (sharp.tau / blurred.tau, live.score) == (pytest.approx(4), 0)
     live.report(sharp, tau=0.25)
     assert live.depth_s[sharp.target] == live.depth_s.sum() == 30
+    with pytest.raises(InputError, match="already counted"):
+        live.report(sharp)
 
 
 def test_replay_refuses_a_visit_that_breaks_a_limit():

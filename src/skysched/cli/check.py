@@ -9,14 +9,14 @@ import typer
 import skysched
 from skysched.cli import printing
 from skysched.cli.options import (
+    Json,
     ListFile,
-    Reading,
+    ReadOptions,
     Season,
     Seed,
     Setting,
     Tonight,
     either_problem,
-    option,
 )
 
 _MOST_SHOWN = 1000
@@ -26,11 +26,11 @@ def check(
     plan: Annotated[Path, typer.Argument(help="A plan, ours or hand-made: names and start times.")],
     targets: ListFile,
     setting: Setting,
-    reading: Reading,
+    reading: ReadOptions,
     tonight: Tonight,
     season: Season,
     seed: Seed = 0,
-    json: Annotated[bool, option("Print only a summary object.", None, "--json")] = False,
+    json: Json = False,
 ) -> None:
     """Judge any plan: violations, score, distance to the bound."""
     from skysched.formats.logs import read_plan

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import skysched
 from skysched.cli import printing
-from skysched.cli.options import Date, ListFile, Output, Reading, Seed, option
-from skysched.report.page import notes_of
+from skysched.cli.options import Date, ListFile, Output, ReadOptions, Seed, option
+from skysched.report.page import Table, notes_of
 
 _ROWS_SHOWN = 20
 
@@ -14,14 +14,14 @@ _ROWS_SHOWN = 20
 def targets(
     file: ListFile,
     output: Output,
-    reading: Reading,
+    reading: ReadOptions,
     telescope: Annotated[str | None, option("For times given as local.", "NAME")] = None,
     date: Date = None,
 ) -> None:
     """Show how a list was read, or convert it with -o."""
-    from skysched.formats.writing import TABLE_WRITERS
+    from skysched.formats.writing import LIST_WRITERS
 
-    paths = output.prepare(TABLE_WRITERS, file)
+    paths = output.prepare(LIST_WRITERS, file)
     listed = reading.targets(file, skysched.Telescope.load(telescope) if telescope else None, date)
     _deliver(listed, paths, output.json)
 
@@ -48,11 +48,11 @@ def fields(
 ) -> None:
     """Lay fields over a footprint, or draw a seeded list of targets."""
     from skysched.formats import regions
-    from skysched.formats.writing import TABLE_WRITERS
+    from skysched.formats.writing import LIST_WRITERS
     from skysched.survey import footprints
     from skysched.telescope.filters import in_bands
 
-    paths = output.prepare(TABLE_WRITERS, polygon, healpix)
+    paths = output.prepare(LIST_WRITERS, polygon, healpix)
     inside = [footprints.polygon(*regions.read_outline(polygon))] if polygon else []
     inside += [regions.HealpixRegion(healpix)] if healpix else []
     footprint = footprints.Footprint(
@@ -92,7 +92,7 @@ def _deliver(listed: "skysched.Targets", paths: list[Path], json: bool) -> None:
         heading: [_shown(value) for value in plain_values(columns[heading][:_ROWS_SHOWN])]
         for heading in ours
     }
-    printing.table(shown, left=("name", "filter"))
+    printing.table(Table("", shown, ("name", "filter")))
     cut = f"; the first {_ROWS_SHOWN} are shown" * (len(listed) > _ROWS_SHOWN)
     printing.say(f"\n{len(listed):,} rows{cut}.")
     if listed.origin.headings:

@@ -13,11 +13,12 @@ from skysched.cli.options import (
     Effort,
     Output,
     Policy,
-    Reading,
+    ReadOptions,
     TelescopeName,
     load_telescope,
     option,
 )
+from skysched.errors import InputError
 
 LogFile = Annotated[
     Path, typer.Argument(help="Times, positions and exposures; with bands, τ and FWHM if known.")
@@ -25,11 +26,13 @@ LogFile = Annotated[
 
 
 def calibrate(
-    log: LogFile, output: Output, reading: Reading, telescope: TelescopeName = None
+    log: LogFile, output: Output, reading: ReadOptions, telescope: TelescopeName = None
 ) -> None:
     """Fit a telescope to an exposure log. -o takes its file (.toml) and a plot or a report."""
-    from skysched.calibrating import Calibration
+    from skysched.studies.calibration import Calibration
 
+    if reading.priority:
+        raise InputError("A log has no priorities. Drop --priority.")
     paths, base = output.prepare(Calibration.WRITERS, log, telescope), load_telescope(telescope)
     with printing.progress("Fitting", measured=False):
         calibration = skysched.calibrate(reading.log(log, base), base)
@@ -39,7 +42,7 @@ def calibrate(
 def replay(
     log: LogFile,
     output: Output,
-    reading: Reading,
+    reading: ReadOptions,
     effort: Effort,
     telescope: TelescopeName = None,
     date: Annotated[
@@ -53,9 +56,11 @@ def replay(
     cluster: Cluster = None,
 ) -> None:
     """Plan a logged night again, and score both under the weather that it had."""
-    from skysched.replaying import Replay
+    from skysched.studies.replay import Replay, Replays
 
-    paths = output.prepare(Replay.WRITERS, log, telescope, fields, policy)
+    if reading.priority and not fields:
+        raise InputError("A log has no priorities. Drop --priority, or add --fields.")
+    paths = output.prepare((Replay if date else Replays).WRITERS, log, telescope, fields, policy)
     base = load_telescope(telescope)
     listed = replace(reading, column=None).targets(fields, base, date) if fields else None
     with printing.progress("Planning") as on_progress:

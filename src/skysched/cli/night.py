@@ -5,7 +5,16 @@ from typing import Annotated
 
 import skysched
 from skysched.cli import printing
-from skysched.cli.options import Effort, ListFile, Output, Policy, Reading, Setting, Tonight, option
+from skysched.cli.options import (
+    Effort,
+    ListFile,
+    Output,
+    Policy,
+    ReadOptions,
+    Setting,
+    Tonight,
+    option,
+)
 
 _MOST_NAMED = 300
 
@@ -14,7 +23,7 @@ def night(
     targets: ListFile,
     setting: Setting,
     output: Output,
-    reading: Reading,
+    reading: ReadOptions,
     tonight: Tonight,
     effort: Effort,
     scheduler: Annotated[
@@ -40,9 +49,7 @@ def _show(plan: "skysched.Plan") -> None:
     page, dropped = plan.page(), plan.summary()["dropped"]
     timeline, left_out = page.tables
     printing.say(page.title + "\n")
-    printing.table(
-        {h: cells for h, cells in timeline.columns.items() if h != "LST"}, timeline.words
-    )
+    printing.table(timeline._replace(columns={**timeline.columns, "LST": ()}))
     if dropped:
         printing.say(f"\n{left_out.title}:")
     if len(dropped) > _MOST_NAMED:

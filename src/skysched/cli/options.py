@@ -21,6 +21,7 @@ TelescopeName = Annotated[
 ]
 Date = Annotated[str | None, option("The local date on which the (first) night begins.", "DATE")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed for all that is random.")]
+Json = Annotated[bool, option("Print only a summary object.", None, "--json")]
 Policy = Annotated[Path | None, option("Plan with an agent from `skysched train`.", "FILE")]
 Cluster = Annotated[str | None, option("Run on the Dask scheduler here.", "ADDRESS")]
 
@@ -32,7 +33,7 @@ def load_telescope(name: str | None) -> "skysched.Telescope":
 
 
 @dataclass
-class Reading:
+class ReadOptions:
     exposure: Annotated[float | None, option("For rows that give none.", "SECONDS")] = None
     priority: Annotated[
         str | None, option("weight: larger is worth more (default). rank: 1 is first.", "MEANING")
@@ -132,7 +133,7 @@ class Tonight:
     seeing: Annotated[float | None, option("The zenith seeing now.", "ARCSEC")] = None
     cloud: Annotated[float, option("The extinction by cloud now.", "MAGNITUDES")] = 0.0
 
-    def night(self, path: Path, setting: Setting, reading: Reading) -> "skysched.Night":
+    def night(self, path: Path, setting: Setting, reading: ReadOptions) -> "skysched.Night":
         telescope = setting.load()
         targets = reading.targets(path, telescope, setting.date)
         pointing: Any = self.pointing
@@ -183,7 +184,7 @@ class Season:
         return [self.windows, self.weather]
 
     def survey(
-        self, path: Path, setting: Setting, reading: Reading, seed: int
+        self, path: Path, setting: Setting, reading: ReadOptions, seed: int
     ) -> "skysched.Survey":
         telescope = setting.load()
         return skysched.Survey(
@@ -205,7 +206,7 @@ class Season:
 
 
 def either_problem(
-    path: Path, setting: Setting, reading: Reading, tonight: Tonight, season: Season, seed: int
+    path: Path, setting: Setting, reading: ReadOptions, tonight: Tonight, season: Season, seed: int
 ) -> "skysched.Night | skysched.Survey":
     """A survey if it has nights or windows, and otherwise a night."""
     if season.given and tonight != Tonight():
@@ -242,7 +243,7 @@ class Output:
         list[Path] | None,
         option("Write a file; its ending is its format. Repeatable.", "FILE", "-o", "--output"),
     ] = None
-    json: Annotated[bool, option("Print only a summary object.", None, "--json")] = False
+    json: Json = False
 
     def prepare(self, writers: dict[str, Any], *inputs: str | Path | None) -> list[Path]:
         """Refuse a bad output before the work starts."""

@@ -3,12 +3,12 @@
 import json
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from skysched.report.page import Page
+from skysched.report.page import Page, Table
 
 
 def say(text: str = "") -> None:
@@ -27,14 +27,12 @@ def paragraph(text: str, indent: str = "") -> None:
     )
 
 
-def table(columns: Mapping[str, Sequence[str]], left: Iterable[str] = ()) -> None:
-    """Columns are set to the right, but for those named in `left`. Empty ones are left out."""
+def table(shown: Table) -> None:
     padded = []
-    for heading, cells in columns.items():
-        if any(cells):
-            width = max(map(len, [heading, *cells]))
-            pad = str.ljust if heading in left else str.rjust
-            padded.append([pad(cell.replace("\n", " "), width) for cell in (heading, *cells)])
+    for heading, cells in shown.filled.items():
+        width = max(map(len, [heading, *cells]))
+        pad = str.ljust if heading in shown.words else str.rjust
+        padded.append([pad(cell.replace("\n", " "), width) for cell in (heading, *cells)])
     for row in zip(*padded, strict=True):
         say("  ".join(row).rstrip())
 
@@ -58,7 +56,7 @@ def deliver(result: Any, paths: Sequence[Path], json: bool) -> None:
     say(page.title)
     for part in page.tables:
         say()
-        table(part.columns, part.words)
+        table(part)
     facts(page)
 
 

@@ -1,6 +1,5 @@
 """`skysched compare` and `skysched train`."""
 
-import re
 import shlex
 import sys
 from pathlib import Path
@@ -15,7 +14,7 @@ from skysched.cli.options import (
     Effort,
     ListFile,
     Output,
-    Reading,
+    ReadOptions,
     Season,
     Setting,
     Tonight,
@@ -28,7 +27,7 @@ from skysched.errors import InputError
 def compare(
     targets: ListFile,
     setting: Setting,
-    reading: Reading,
+    reading: ReadOptions,
     tonight: Tonight,
     season: Season,
     effort: Effort,
@@ -42,7 +41,7 @@ def compare(
     cluster: Cluster = None,
 ) -> None:
     """Run several schedulers on the same problem, seeds and weather."""
-    from skysched.comparing import Comparison
+    from skysched.studies.comparison import Comparison
 
     paths = output.prepare(
         Comparison.WRITERS, targets, *setting.inputs, *season.inputs, *policy or ()
@@ -51,7 +50,7 @@ def compare(
     with printing.progress("Comparing") as on_progress:
         comparison = skysched.compare(
             problem,
-            re.findall(r"[^\s,]+", " ".join(scheduler or ())),
+            ",".join(scheduler or ()),
             seeds=seeds,
             policies=policy or (),
             cluster=cluster,
@@ -64,7 +63,7 @@ def compare(
 def train(
     scheduler: Annotated[str, option("q-learning, ddpg, actor-critic, double-dqn, ...", "NAME")],
     setting: Setting,
-    reading: Reading,
+    reading: ReadOptions,
     tonight: Tonight,
     season: Season,
     effort: Effort,
@@ -79,7 +78,7 @@ def train(
 ) -> None:
     """Train a learner. -o takes the agent (.h5, .npz) and its learning curve (.png, .pdf)."""
     from skysched.learning.agents import AGENT_WRITERS, STORES
-    from skysched.training import Interrupted
+    from skysched.training import Interrupted, seed_checkpoints
 
     paths = output.prepare(AGENT_WRITERS, targets, *setting.inputs, *season.inputs)
     stores = [path for path in paths if path.suffix.lower() in STORES]
@@ -89,7 +88,7 @@ def train(
         raise InputError("Give either a list of targets or --family night|survey.")
     if family and (setting, reading, tonight, season) != (
         Setting(),
-        Reading(),
+        ReadOptions(),
         Tonight(),
         Season(),
     ):
@@ -97,6 +96,10 @@ def train(
     problem: Any = family
     if targets:
         problem = either_problem(targets, setting, reading, tonight, season, effort.seed)
+    # An agent that is already there gives way only to a finished one, or to its own continuation.
+    checkpoint, partial = stores[0], stores[0].with_suffix(f".partial{stores[0].suffix}")
+    if seeds > 1 or (checkpoint.exists() and checkpoint.resolve() != (resume and resume.resolve())):
+        checkpoint = partial
     try:
         with printing.progress("Training") as on_progress:
             agent = skysched.train(
@@ -105,15 +108,18 @@ def train(
                 seeds=seeds,
                 cluster=cluster,
                 resume=resume,
-                checkpoint=stores[0],
+                checkpoint=checkpoint,
                 command=shlex.join(["skysched", *sys.argv[1:]]),
                 on_progress=on_progress,
                 **effort.settings,
             )
     except Interrupted as stopped:
-        stopped.agent.write(*paths)
+        stopped.agent.write(*(path for path in paths if not path.exists()))
         raise
     agent.write(*paths)
+    if checkpoint == partial:
+        for spent in (partial, *seed_checkpoints(partial, range(effort.seed, effort.seed + seeds))):
+            spent.unlink(missing_ok=True)
     _show_agent(agent, None if family else skysched.solve(problem, policy=agent), output.json)
 
 

@@ -10,7 +10,7 @@ from skysched.cli.options import (
     ListFile,
     Output,
     Policy,
-    Reading,
+    ReadOptions,
     Season,
     Setting,
     option,
@@ -23,7 +23,7 @@ def survey(
     setting: Setting,
     season: Season,
     output: Output,
-    reading: Reading,
+    reading: ReadOptions,
     effort: Effort,
     scheduler: Annotated[str | None, option("forecast (default), greedy-rate, ...", "NAME")] = None,
     policy: Policy = None,
@@ -34,7 +34,7 @@ def survey(
     cluster: Cluster = None,
 ) -> None:
     """Plan or simulate a survey."""
-    from skysched.realising import Realisations
+    from skysched.studies.realisations import Realisations
 
     if cluster and realisations is None:
         raise InputError("One plan runs on one core. Drop --cluster, or add --realisations N.")

@@ -5,7 +5,7 @@
 
 from typing import Any
 
-from skysched import experiments
+from skysched import families
 from skysched.environments.base import Environment
 from skysched.environments.candidates import CandidatesEnv
 from skysched.environments.sources import PosterEnv, ThesisEnv
@@ -16,12 +16,12 @@ from skysched.survey.problem import Survey
 
 def night(problem: Night | None = None, form: str = "candidates", **options: Any) -> Environment:
     forms = {"candidates": CandidatesEnv, "poster": PosterEnv}
-    return _make(forms, form, problem or experiments.random_night(0), Night, options)
+    return _make(forms, form, problem or families.random_night(0), Night, options)
 
 
 def survey(problem: Survey | None = None, form: str = "candidates", **options: Any) -> Environment:
     forms = {"candidates": CandidatesEnv, "thesis": ThesisEnv}
-    return _make(forms, form, problem or experiments.random_survey(0), Survey, options)
+    return _make(forms, form, problem or families.random_survey(0), Survey, options)
 
 
 def _make(forms: dict[str, Any], form: str, problem: Any, kind: type, options: Any) -> Environment:

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from skysched.arrays import Floats, Mask
 from skysched.environments.base import Environment, Info
 from skysched.game import CANDIDATES, FEATURE_LIMIT, Game
-from skysched.games import GAMES
+from skysched.learning.games import GAMES
 from skysched.problem import Decisions
 
 _PATIENCE = 200

@@ -4,18 +4,14 @@ import logging
 
 import numpy as np
 
-from skysched.arrays import Floats
-from skysched.errors import InputError
 from skysched.formats import cells, logs
 from skysched.formats import headings as h
+from skysched.formats.exposure_logs import logged_weather, on_the_sky
 from skysched.formats.opening import Source
 from skysched.formats.reading import Reading
-from skysched.log import Log
-from skysched.sky.recovery import Exposures
-from skysched.sky.weather import Weather
+from skysched.sky.weather import CLOUD_MAG, SEEING_ARCSEC, Weather
 from skysched.sky.windows import Windows
 from skysched.targets import Range
-from skysched.telescope.dark_time import sky_over
 from skysched.telescope.description import Site, Telescope
 
 SEEING = h.Role("zenith_seeing_arcsec", "zenithseeing seeing fwhm", h.ARCSECONDS)
@@ -44,10 +40,10 @@ def read_weather(source: Source, telescope: Telescope) -> Weather:
     roles, site = (*_CONDITIONS, *logs.ROLES), telescope.site
     reading = Reading(source, roles, (h.START,), site=site, one_of=(*_CONDITIONS, h.TAU))
     if reading.candidates(h.RA):
-        return logged_weather(logs.log_of(reading), telescope)
+        return logged_weather(on_the_sky(logs.log_of(reading), telescope), telescope)
     time_s = reading.times_s(h.START)
-    seeing = reading.numbers(SEEING, Range(0.01, 20))
-    cloud_mag = reading.numbers(CLOUD, Range(-1, 20))
+    seeing = reading.numbers(SEEING, Range(*SEEING_ARCSEC))
+    cloud_mag = reading.numbers(CLOUD, Range(*CLOUD_MAG))
     transparency = np.nan_to_num(reading.numbers(TRANSPARENCY, Range(0, 1.2)), nan=1)
     closed = (reading.parsed(CLOSED, cells.truth) == 1) | (reading.parsed(OPEN, cells.truth) == 0)
     if unused := ", ".join(reading.unused()):
@@ -59,37 +55,3 @@ def read_weather(source: Source, telescope: Telescope) -> Weather:
     seeing = np.nan_to_num(seeing, nan=site.zenith_seeing_arcsec)
     parts = time_s, seeing, cloud_mag, closed | (transparency == 0)
     return Weather._make(part[np.argsort(time_s, kind="stable")] for part in parts)
-
-
-def logged_weather(log: Log, telescope: Telescope) -> Weather:
-    log = log.in_time_order()
-    usual_arcsec = telescope.site.zenith_seeing_arcsec
-    exposures = under_the_sky(log, telescope.site)
-    return exposures.weather(telescope.bands, log.tau, log.fwhm_arcsec, usual_arcsec)
-
-
-def timed_log(source: Log | Source, site: Site) -> Log:
-    """A log in time order, with an exposure on every row."""
-    log = source if isinstance(source, Log) else logs.read_log(source, site=site)
-    _require(log, {"exposure": log.exposure_s, "time": log.start_s})
-    if not log.exposure_s.any():
-        raise InputError(f"Every exposure in {log.origin.source} is 0 s. Give a log of real ones.")
-    return log.in_time_order()
-
-
-def _require(log: Log, columns: dict[str, Floats]) -> None:
-    if not len(log):
-        raise InputError(f"{log.origin.source} has no rows. Add some.")
-    for what, values in columns.items():
-        for row in np.flatnonzero(np.isnan(values))[:1]:
-            raise InputError(
-                f"{log.origin.place(row)}: there is no {what}, and a log needs one on every row. "
-                "Fill it, drop the row, or name its column with --column."
-            )
-
-
-def under_the_sky(log: Log, site: Site) -> Exposures:
-    _require(log, {"time": log.start_s, "position": log.ra_deg + log.dec_deg})
-    end_s = np.fmax(log.end_s, log.start_s + np.nan_to_num(log.open_s))
-    sky = sky_over(site, log.start_s.min(), end_s.max())
-    return Exposures(sky, log.ra_deg, log.dec_deg, log.filter, (log.start_s + end_s) / 2)

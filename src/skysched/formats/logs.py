@@ -11,7 +11,7 @@ from skysched.formats import positions
 from skysched.formats.opening import Source
 from skysched.formats.reading import NoHeaderError, Reading
 from skysched.log import Log
-from skysched.targets import RANGES, Origin, Range
+from skysched.targets import RANGES, Origin, Range, with_exposure
 from skysched.telescope.description import Site
 from skysched.times import TimeLike
 
@@ -45,7 +45,7 @@ def read_log(
     except NoHeaderError as missing:
         return Log.of_names(missing.lines, str(source))
     log = log_of(reading, ra_unit)
-    return replace(log, exposure_s=np.nan_to_num(log.exposure_s, nan=exposure_s or np.nan))
+    return replace(log, exposure_s=with_exposure(log.exposure_s, exposure_s))
 
 
 def read_plan(source: Source, site: Site, date: TimeLike = None) -> Log:
@@ -55,10 +55,7 @@ def read_plan(source: Source, site: Site, date: TimeLike = None) -> Log:
 
 def log_of(reading: Reading, ra_unit: str | None = None) -> Log:
     sheet, names, filters = reading.sheet, reading.texts(h.NAME), reading.texts(h.FILTER)
-    # A name settles which target is meant, so the unit of RA need not be asked for.
-    ra_deg, dec_deg, _ = positions.read_positions(
-        reading, ra_unit or ("degrees" if any(names) else None)
-    )
+    ra_deg, dec_deg, _ = positions.read_positions(reading, ra_unit)
     tau, fwhm_arcsec = reading.numbers(h.TAU, _MEASURED), reading.numbers(h.FWHM, _MEASURED)
     log = Log(
         names,

@@ -11,6 +11,7 @@ from skysched.errors import InputError
 from skysched.formats import tables
 from skysched.formats.astro_tsp import read_astro_tsp
 from skysched.formats.delimited import HeaderTest, read_delimited
+from skysched.formats.opsim import read_opsim
 from skysched.formats.sheet import Sheet
 from skysched.formats.starlist import read_starlist
 
@@ -39,7 +40,7 @@ def open_sheet(source: Source, recognises: HeaderTest) -> Sheet:
         if suffix in _ASTROPY_FORMATS:
             return tables.read_with_astropy(name, content, _ASTROPY_FORMATS[suffix])
         if suffix in (".db", ".sqlite"):
-            return tables.read_opsim(name, content)
+            return read_opsim(name, content)
         if suffix in (".xlsx", ".xlsm"):
             return tables.read_workbook(name, content, recognises) or Sheet(name, [], [])
     except InputError:

@@ -3,9 +3,7 @@
 import datetime as dt
 import io
 import json
-import sqlite3
 import warnings
-from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -97,31 +95,6 @@ def _shown(value: Any) -> str:
         return cell(value)
     minutes, seconds = divmod(abs(value).total_seconds(), 60)
     return f"{'-' * (value.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
-
-
-def read_opsim(source: str, content: bytes) -> Sheet:
-    """The visits in a Rubin opsim database."""
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.deserialize(content)
-        stored = (
-            "SELECT lower(c.name) FROM sqlite_master AS t, pragma_table_info(t.name) AS c "
-            "WHERE t.type = 'table' AND t.name = 'observations'"
-        )
-        present = {name for (name,) in database.execute(stored)}
-        if not present:
-            raise InputError(f"{source} has no table of observations, as an opsim database has.")
-        require_at_most(database.execute("SELECT count(*) FROM observations").fetchone()[0], source)
-        count = "numExposures" if "numexposures" in present else "1"
-        parts = {
-            "ra_deg": "fieldRA",
-            "dec_deg": "fieldDec",
-            "start_utc": "strftime('%Y-%m-%dT%H:%M:%f', observationStartMJD + 2400000.5)",
-            "exposure_s": f"1.0 * visitExposureTime / {count}",
-            "count": count,
-            "filter": "band" if "band" in present else "filter",
-        } | {name: name for name in ("target_name", "tau") if name in present}
-        rows = database.execute(f"SELECT {', '.join(parts.values())} FROM observations").fetchall()
-    return Sheet(source, list(parts), [[cell(row[n]) for row in rows] for n in range(len(parts))])
 
 
 def read_json(source: str, text: str) -> Sheet:

@@ -10,7 +10,7 @@ from skysched.formats import cells, positions
 from skysched.formats import headings as h
 from skysched.formats.opening import Source
 from skysched.formats.reading import Reading
-from skysched.targets import RANGES, ExposureTable, Origin, Targets
+from skysched.targets import RANGES, ExposureTable, Origin, Targets, with_exposure
 from skysched.telescope.description import Site
 from skysched.times import TimeLike, iso_utc
 
@@ -41,8 +41,6 @@ def read_targets(
     `ra_unit` is "degrees" or "hours", for bare numbers. `site` and `date` place local times and
     bare times of day.
     """
-    if exposure_s is not None and not 0.001 <= exposure_s <= 1e6:
-        raise InputError(f"The exposure is {exposure_s:g} s. Give {RANGES['exposure_s']}.")
     reading = Reading(source, ROLES, (h.RA, h.DEC), columns, site, date)
     sheet = reading.sheet
     names = reading.texts(h.NAME)
@@ -59,8 +57,7 @@ def read_targets(
     }
     if h.PM_RA.name in reading.used or h.PM_DEC.name in reading.used:
         values["pm_epoch_yr"] = epoch_yr
-    if exposure_s is not None:
-        values["exposure_s"][np.isnan(values["exposure_s"])] = exposure_s
+    values["exposure_s"] = with_exposure(values["exposure_s"], exposure_s)
     filters, exposure_at_s = reading.texts(h.FILTER), reading.times_s(h.EXPOSURE_AT)
     for row in np.flatnonzero(values["latest_s"] <= values["earliest_s"]).tolist():
         reading.fault(row, "the window ends before it begins; dates change at midnight UTC")

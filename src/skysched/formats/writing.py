@@ -166,6 +166,9 @@ TABLE_WRITERS: dict[str, Callable[[Columns, Path], None]] = {
     ".ecsv": write_ecsv,
     ".fits": write_fits,
     ".json": lambda columns, path: write_objects(rows_of(columns), path),
+}
+# For rows that have a name and a position.
+LIST_WRITERS = TABLE_WRITERS | {
     ".starlist": write_starlist,
     ".txt": write_starlist,
     ".sispi": write_sispi,
@@ -185,4 +188,4 @@ def write_all(
 
 
 def write_table(columns: Columns, *paths: str | Path) -> None:
-    write_all(columns, paths, TABLE_WRITERS)
+    write_all(columns, paths, LIST_WRITERS)

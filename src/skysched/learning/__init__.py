@@ -1,1 +1,1 @@
-"""What learners share: saved agents, the training loop, tables and networks."""
+"""What learners share: saved agents, games, tables and networks."""

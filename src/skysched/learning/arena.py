@@ -7,8 +7,8 @@ import numpy as np
 
 from skysched.arrays import Floats, Ints, Mask
 from skysched.game import CANDIDATES, Game
-from skysched.games import GAMES
 from skysched.learning.agents import Agent
+from skysched.learning.games import GAMES
 from skysched.learning.gradients import jnp, new_optimiser_state
 from skysched.learning.learner import Curriculum, Learner
 from skysched.learning.networks import (

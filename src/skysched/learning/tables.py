@@ -21,7 +21,7 @@ TIME_LEVELS, DEPTH_LEVELS = 36, 5
 LEARNING_RATE, DISCOUNT, EXPLORATION = 0.4, 0.99, 0.005
 MAX_TABLE_BYTES = 10**9
 
-_FIRST_REWARD = 0.2  # Rewards are scaled so that Q's random start is hopeful enough to explore.
+_FIRST_REWARD = 0.05  # Rewards are scaled so that Q's random start is hopeful, and explores.
 
 
 class Sizes(NamedTuple):
@@ -52,8 +52,7 @@ class World(NamedTuple):
     reward_scale: float
 
 
-def world_of(survey: Survey, bytes_an_entry: int = 8) -> World:
-    """Refuses a survey whose table would not fit."""
+def require_fit(survey: Survey, bytes_an_entry: int = 8) -> None:
     rows = survey.model.rows
     entries = Sizes.of(len(rows)).q_entries
     if entries * bytes_an_entry > MAX_TABLE_BYTES:
@@ -67,6 +66,10 @@ def world_of(survey: Survey, bytes_an_entry: int = 8) -> World:
             f"A table for {len(rows):,} fields needs {size}, and the most is 1 GB. Use --scheduler "
             "forecast, or to learn at this size double-dqn or actor-critic."
         )
+
+
+def world_of(survey: Survey) -> World:
+    rows = survey.model.rows
     # The levels reach a row's goal, or else the depth that half of all the time would give it.
     deepest_s = survey.calendar.spans.lengths.sum() / 2 * rows.open_s / rows.cycle_s
     deepest_s = np.minimum(
@@ -115,7 +118,7 @@ class TemporalDifference(Learner):
     episode: Any
 
     def __init__(self, curriculum: Curriculum, seed: int, resumed: Agent | None) -> None:
-        world_of(curriculum.only())
+        require_fit(curriculum.only())
         self._survey = curriculum.only().with_weather("clear")  # The state has no weather in it.
         self._world = world_of(self._survey)
         shape = table_shape(self._world)
@@ -139,6 +142,7 @@ class TemporalDifference(Learner):
 
 def follow_table(survey: Survey, agent: Agent) -> tuple[Decisions, int, int]:
     """The thesis's Algorithm 4. Also counts the actions, and the invalid ones among them."""
+    require_fit(survey)
     world = world_of(survey)
     policy = stored_table(survey, agent, "policy", table_shape(world)[:3]).astype(np.int64).ravel()
     actions, invalid = _follow(world, policy.clip(0, len(world.level_s) - 1))

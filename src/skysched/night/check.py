@@ -3,11 +3,11 @@
 import numpy as np
 
 from skysched.arrays import Floats, Ints
-from skysched.judging import SKY_TOLERANCE_S, Judgement, Rules
 from skysched.log import Log
 from skysched.night.episode import nodes_for
 from skysched.night.problem import Night
 from skysched.night.timing import fill_transitions
+from skysched.rules import SKY_TOLERANCE_S, Judgement, Rules
 from skysched.sky.windows import even_grid
 from skysched.times import format_time
 

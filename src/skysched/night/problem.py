@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from skysched.arrays import Columns, Floats, Ints, Numbers
-from skysched.errors import InputError
+from skysched.errors import IncompleteError, InputError
 from skysched.formats.opening import Source
 from skysched.night import episode
 from skysched.night.bound import Relaxation, relax
@@ -73,7 +73,6 @@ class Night:
         )
         visibility, self.progress = resume(visibility, done, pointing, start is not None)
         self._visibility = visibility
-        self.scales_exposures = scale_exposures
         self.origin_s = float(np.floor(visibility.start_s))
         mount = mount_of(telescope)
         self.durations = durations_of(visibility, mount, scale_exposures)
@@ -195,8 +194,8 @@ class Night:
             "notes": [*self.targets.origin.notes, *self.progress.notes],
         } | facts
 
-    def require_complete(self, visits: Visits) -> None:
-        """Raise InputError if a target that must be observed is not."""
+    def require_complete(self, visits: Visits, scheduler: str) -> None:
+        """Raise IncompleteError if a target that must be observed is not."""
         nodes = self.model.nodes[:-1]
         wanted = np.bincount(nodes.target, nodes.worth > nodes.priority)
         missing = np.flatnonzero(wanted > np.bincount(visits.target, minlength=len(wanted)))
@@ -211,7 +210,9 @@ class Night:
         ]
         others = f" Required and placed: {', '.join(placed[:20])}." if placed else ""
         cure = "Widen its window or limits, shorten an exposure, or stop requiring one."
-        raise InputError(
+        if scheduler != "search":
+            cure = f"That is under {scheduler}; --scheduler search tries hardest. {cure}"
+        raise IncompleteError(
             "\n".join([*lines, f"The required targets do not all fit.{others} {cure}"])
         )
 

@@ -46,7 +46,12 @@ def _draw_gaps(calibration: Any, canvas: Canvas) -> None:
     timed = np.isfinite(calibration.modelled_gap_s)
     gap_s, modelled_s = calibration.gap_s[timed], calibration.modelled_gap_s[timed]
     left, right = canvas.subplots(1, 2)
-    _against(left, modelled_s, gap_s, (max(np.min(modelled_s, initial=100) / 2, 1), 900))
+    _against(
+        left,
+        modelled_s,
+        gap_s,
+        (max(np.min(modelled_s, initial=100) / 2, 1), np.max(gap_s, initial=100)),
+    )
     left.set(xlabel="Modelled gap (s)", ylabel="Logged gap (s)")
     reach_s = max(10, 2 * np.quantile(np.abs(np.append(gap_s - modelled_s, 0)), 0.75))
     right.hist(np.clip(gap_s - modelled_s, -reach_s, reach_s), 21)

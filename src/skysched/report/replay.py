@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skysched.report.night_charts import Track, draw_altitudes, draw_path, label_hours
-from skysched.report.page import Canvas, Chart, Page, Table
+from skysched.report.page import Canvas, Chart, Page, Table, notes_of
 from skysched.report.study_charts import draw_distributions
 
 _CAVEAT = (
@@ -25,14 +25,17 @@ def replay_page(replay: Any) -> Page:
         f"Our plan gathers {summary['gain']:+.1%} effective time against the logged sequence.",
         f"Logged exposures and their overheads fill {summary['coverage']:.0%} of the "
         f"{summary['hours']:.1f} hours, and {summary['measured_share']:.0%} have a measured τ. Our "
-        "plan keeps out of the breaks of over 15 minutes, and may use the shorter ones.",
+        "plan keeps out of the long breaks, and may use the short ones.",
         _CAVEAT,
+        *notes_of(summary),
     ]
     table = {
         "Sequence": ["Logged, as measured", "Logged, as modelled", "Replanned, as modelled"],
-        "Exposures": [f"{count:,}" for count in (len(log), len(log), len(replay.plan))],
+        "Exposures": [
+            f"{count:,}" for count in (np.isfinite(log.tau).sum(), len(log), len(replay.plan))
+        ],
         "Effective seconds": [
-            f"{s:,.0f}" for key, s in summary.items() if key.endswith("effective_s")
+            f"{s or 0:,.0f}" for key, s in summary.items() if key.endswith("effective_s")
         ],
     }
     charts = [
@@ -63,6 +66,7 @@ def replays_page(replays: Any) -> Page:
             f"The median gain is {gains['p50']:+.1%}. "
             f"Our plan loses on {summary['nights_lost']:,} of the nights.",
             _CAVEAT,
+            *notes_of(summary),
         ],
         [Chart("Gain by night", draw)],
         [Table("Gain by night", table, ("Percentile",))],

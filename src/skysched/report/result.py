@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from skysched.arrays import Columns
-from skysched.formats.writing import TABLE_WRITERS, to_table, write_all
+from skysched.formats.writing import LIST_WRITERS, TABLE_WRITERS, to_table, write_all
 from skysched.report.page import Page
 
 Writers = dict[str, Callable[[Any, Path], None]]
@@ -24,16 +24,19 @@ def _write_figure(result: "Result", path: Path) -> None:
     write_figure(result.page(), path)
 
 
-def _of_columns(write: Callable[[Columns, Path], None]) -> Callable[["Result", Path], None]:
-    return lambda result, path: write(result.columns, path)
+def _writers(of_columns: Writers) -> Writers:
+    def of_result(write: Callable[[Columns, Path], None]) -> Callable[["Result", Path], None]:
+        return lambda result, path: write(result.columns, path)
+
+    pages = {".html": _write_html} | dict.fromkeys((".png", ".pdf", ".svg"), _write_figure)
+    return {ending: of_result(write) for ending, write in of_columns.items()} | pages
+
+
+VISIT_WRITERS = _writers(LIST_WRITERS)
 
 
 class Result(ABC):
-    WRITERS: ClassVar[Writers] = {
-        **{ending: _of_columns(write) for ending, write in TABLE_WRITERS.items()},
-        ".html": _write_html,
-        **dict.fromkeys((".png", ".pdf", ".svg"), _write_figure),
-    }
+    WRITERS: ClassVar[Writers] = _writers(TABLE_WRITERS)
 
     @property
     @abstractmethod

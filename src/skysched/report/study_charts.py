@@ -14,7 +14,7 @@ def draw_learning_curve(scores: Floats, measure: str, canvas: Canvas) -> None:
     if len(scores) > 1:
         groups = np.array_split(episodes, min(len(scores), max(10, int(len(scores) ** 0.5))))
         means = [(group.mean(), scores[group - 1].mean()) for group in groups]
-        axes.plot(*np.transpose(means), color="C1", label="Running mean")
+        axes.plot(*np.transpose(means), color="C1", label="Mean of each block")
         axes.legend(loc="lower right")
     axes.set(xlabel="Episode", ylabel=measure)
 

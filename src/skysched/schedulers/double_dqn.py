@@ -11,10 +11,10 @@ import numpy as np
 from skysched.arrays import Floats, Ints, Mask
 from skysched.learning.agents import Agent
 from skysched.learning.arena import GameLearner, state_value
+from skysched.learning.buffer import ReplayBuffer
 from skysched.learning.gradients import descend, jax, jnp, optax
 from skysched.learning.learner import Curriculum
 from skysched.learning.networks import forward
-from skysched.learning.replay import ReplayBuffer
 
 STEPS = 96
 UPDATES, BATCH = 32, 128

@@ -7,8 +7,8 @@ import numpy as np
 
 from skysched.budget import Budget
 from skysched.game import CANDIDATES
-from skysched.games import GAMES
 from skysched.learning.agents import Agent, read_agent
+from skysched.learning.games import GAMES
 from skysched.learning.networks import Layers, forward, stored_layers
 from skysched.problem import Decisions
 from skysched.survey.game import list_candidates

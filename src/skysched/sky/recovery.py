@@ -6,7 +6,7 @@ import numpy as np
 
 from skysched.arrays import Floats, Mask, Texts, medians
 from skysched.errors import InputError
-from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, fwhm_arcsec, simple_tau
+from skysched.sky.atmosphere import fwhm_arcsec, simple_tau
 from skysched.sky.brightness import Band, Heavens, band_named, full_tau
 from skysched.sky.ephemeris import Sky, unit_vectors
 from skysched.sky.weather import STEP_S, Weather
@@ -48,7 +48,7 @@ class Exposures:
         bands: Mapping[str, Band],
         tau: Floats,
         measured_arcsec: Floats,
-        usual_seeing_arcsec: float = FIDUCIAL_FWHM_ARCSEC,
+        usual_seeing_arcsec: float,
     ) -> Weather:
         """Medians over each step of time, so that one exposure's own misfit is not weather.
 

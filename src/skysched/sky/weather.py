@@ -12,6 +12,7 @@ from skysched.sections import Section, Share
 from skysched.sky.atmosphere import simple_tau
 
 STEP_S = 900.0
+SEEING_ARCSEC, CLOUD_MAG = (0.01, 20), (-1, 20)  # The least and the most that are believed.
 _GUST_H = 0.5  # How long the quick part of the seeing is remembered.
 _CLOUD_H = 12.0
 _THICKEST_CLOUD_MAG = 1.0  # Beyond it, the dome closes.

@@ -76,3 +76,9 @@ def calendar_of(
     spans = dark_time.dark_spans(telescope, sky, noon_s, end_s)
     spans = spans if windows is None else spans.within(windows)
     return Calendar(date, noon_s, nights, sky, spans).between(np.nan, np.nan)
+
+
+def night_number(time_s: Floats) -> Ints:
+    """From 1, for times that count from the first noon."""
+    number: Ints = (time_s // DAY_S).astype(int) + 1
+    return number

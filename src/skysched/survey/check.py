@@ -3,9 +3,9 @@
 import numpy as np
 
 from skysched.arrays import ranges
-from skysched.judging import SKY_TOLERANCE_S, Judgement, Rules
 from skysched.log import Log
 from skysched.problem import Visits
+from skysched.rules import SKY_TOLERANCE_S, Judgement, Rules
 from skysched.sky.windows import Windows
 from skysched.survey.problem import Survey
 

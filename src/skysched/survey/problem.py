@@ -14,7 +14,7 @@ from skysched.formats.conditions import read_weather, read_windows
 from skysched.formats.opening import Source
 from skysched.problem import Decisions, Visits, visit_columns
 from skysched.sky import weather as weathers
-from skysched.sky.atmosphere import simple_tau
+from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, simple_tau
 from skysched.sky.brightness import is_full
 from skysched.sky.ephemeris import Pointing, unit_vectors
 from skysched.sky.recovery import Exposures
@@ -22,7 +22,7 @@ from skysched.sky.weather import Weather
 from skysched.sky.windows import Windows
 from skysched.survey import building, step
 from skysched.survey.bound import upper_bound
-from skysched.survey.calendar import calendar_of
+from skysched.survey.calendar import calendar_of, night_number
 from skysched.survey.objectives import Curve, objective_for, tabulate
 from skysched.survey.outlook import nearest_fields
 from skysched.survey.statistics import statistics
@@ -211,7 +211,7 @@ class Survey:
         """The plan's table, less the user's own columns."""
         pointing = self.pointing(visits.target, (visits.start_s + visits.end_s) / 2)
         columns = visit_columns(self.targets, visits, self.origin_s, pointing)
-        return columns | {"night": (visits.start_s // DAY_S).astype(int) + 1}
+        return columns | {"night": night_number(visits.start_s)}
 
     def summary(self, visits: Visits) -> dict[str, Any]:
         ignored = {
@@ -230,7 +230,7 @@ class Survey:
             "notes": self.notes,
         }
 
-    def require_complete(self, visits: Visits) -> None:
+    def require_complete(self, visits: Visits, scheduler: str) -> None:
         """A survey has no target that must be observed."""
 
     def _starting_state(self, done: Done) -> step.State:
@@ -263,7 +263,7 @@ class Survey:
             fiducial = (
                 seen.tau(self.telescope.bands)
                 if self.full_sky
-                else simple_tau(0.9, seen.pointing.airmass)
+                else simple_tau(FIDUCIAL_FWHM_ARCSEC, seen.pointing.airmass)
             )
             tau[modelled] = fiducial * self.model.usual_clarity
         return np.nan_to_num(tau, nan=1.0)

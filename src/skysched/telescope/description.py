@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from skysched.sections import Positive, Section
 from skysched.sky.brightness import Band, band_named
-from skysched.sky.weather import Climate
+from skysched.sky.weather import SEEING_ARCSEC, Climate
 from skysched.telescope import loading
 
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
@@ -28,7 +28,7 @@ class Site(Section):
     longitude_deg: Annotated[float, Field(ge=-180, le=360)]
     height_m: Annotated[float, Field(ge=-500, le=10_000)] = 0
     timezone: str | None = None
-    zenith_seeing_arcsec: Annotated[float, Field(ge=0.01, le=20)] = 0.9
+    zenith_seeing_arcsec: Annotated[float, Field(ge=SEEING_ARCSEC[0], le=SEEING_ARCSEC[1])] = 0.9
 
     @field_validator("timezone")
     @classmethod

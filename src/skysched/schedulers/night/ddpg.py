@@ -9,6 +9,7 @@ import numpy as np
 
 from skysched.learning import learner
 from skysched.learning.agents import Agent
+from skysched.learning.buffer import ReplayBuffer
 from skysched.learning.gradients import descend, jax, jnp, new_optimiser_state, optax
 from skysched.learning.networks import (
     Layers,
@@ -18,7 +19,6 @@ from skysched.learning.networks import (
     new_layers,
     stored_layers,
 )
-from skysched.learning.replay import ReplayBuffer
 from skysched.night.poster import PosterGame
 from skysched.schedulers.night.ddpg_actor import action_for, play
 
@@ -29,6 +29,7 @@ ACTOR_RATE, CRITIC_RATE = 3e-4, 2e-3
 TARGET_RATE = 0.01
 DISCOUNT = 0.99
 NOISE = 0.3
+WARM_UP = 0.1  # Of the budget: random actions teach the critic before the actor believes it.
 
 
 class Learner(learner.Learner):
@@ -62,6 +63,7 @@ class Learner(learner.Learner):
             action = np.clip(
                 action_for(actor, state) + self._random.normal(0, NOISE * (1.2 - share)), 0, 1
             )
+            action = action if share >= WARM_UP else self._random.random()
             reward = game.play(float(action)) * game.reward_scale
             steps.append((state, action, reward, game.state, DISCOUNT * (not game.over)))
         if not steps:
@@ -69,7 +71,8 @@ class Learner(learner.Learner):
         self._replay.add(*np.array(steps, "f4").T)
         self._updates_owed += max(len(steps), UPDATES_AT_ONCE // 2)
         while self._updates_owed >= UPDATES_AT_ONCE:
-            self._state = _update(self._state, self._replay.sample(UPDATES_AT_ONCE, BATCH))
+            batches = self._replay.sample(UPDATES_AT_ONCE, BATCH)
+            self._state = _update(self._state, batches, ACTOR_RATE * (share >= WARM_UP))
             self._updates_owed -= UPDATES_AT_ONCE
         return [game.priority]
 
@@ -83,7 +86,7 @@ def _q(critic: Layers, state: Any, action: Any) -> Any:
 
 
 @jax.jit
-def _update(learner_state: Any, batches: Any) -> Any:
+def _update(learner_state: Any, batches: Any, actor_rate: float) -> Any:
     def learn_from(learner_state: Any, batch: Any) -> tuple[Any, None]:
         (actor, critic), targets, actor_optimiser, critic_optimiser = learner_state
         target_actor, target_critic = targets
@@ -99,7 +102,7 @@ def _update(learner_state: Any, batches: Any) -> Any:
             return -_q(critic, state, action_for(actor, state)).mean()
 
         critic, critic_optimiser = descend(critic_loss, critic, critic_optimiser, CRITIC_RATE)
-        actor, actor_optimiser = descend(actor_loss, actor, actor_optimiser, ACTOR_RATE)
+        actor, actor_optimiser = descend(actor_loss, actor, actor_optimiser, actor_rate)
         targets = optax.incremental_update((actor, critic), targets, TARGET_RATE)
         return ((actor, critic), targets, actor_optimiser, critic_optimiser), None
 

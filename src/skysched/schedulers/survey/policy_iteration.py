@@ -25,7 +25,7 @@ class Learner(learner.Learner):
     DEFAULT_EPISODES = 100
 
     def __init__(self, curriculum: learner.Curriculum, seed: int, resumed: Agent | None) -> None:
-        tables.world_of(curriculum.only(), bytes_an_entry=8 * (SAMPLES + 2))
+        tables.require_fit(curriculum.only(), bytes_an_entry=8 * (SAMPLES + 2))
         self._survey = curriculum.only().with_weather("clear")
         world = tables.world_of(self._survey)
         *self._shape, actions = tables.table_shape(world)

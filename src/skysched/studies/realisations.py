@@ -10,9 +10,10 @@ import numpy as np
 from skysched.arrays import Columns, Floats
 from skysched.errors import InputError
 from skysched.parallel import run_all, seeds_from
-from skysched.report.page import Chart, Page, Table, notes_of
+from skysched.plan import HEADLINES
+from skysched.report.page import Page
+from skysched.report.realisations import realisations_page
 from skysched.report.result import Result
-from skysched.report.study_charts import draw_distributions, draw_fan
 from skysched.solving import fitting_agent, solve
 from skysched.survey.problem import Survey
 from skysched.survey.statistics import completed_s
@@ -55,7 +56,7 @@ class Realisations(Result):
     def summary(self) -> dict[str, Any]:
         """`score`, `bound`, `visits` and `solve_s` are medians."""
         percentiles = self.percentiles()
-        return {key: percentiles[key]["p50"] for key in ("score", "bound", "visits", "solve_s")} | {
+        return {key: percentiles[key]["p50"] for key in HEADLINES} | {
             "realisations": len(self.seeds),
             "finished_share": float(np.isfinite(self.measures["finishing_night"]).mean()),
             "percentiles": percentiles,
@@ -64,31 +65,7 @@ class Realisations(Result):
         }
 
     def page(self) -> Page:
-        survey, summary, count = self.survey, self.summary(), len(self.seeds)
-        aim = "at their goal" if survey.objective.name == "goal" else "visited"
-        finished = round(summary["finished_share"] * count)
-        nights = np.arange(survey.calendar.nights + 1)
-        labels = f"Nights from {survey.date}", f"Fields {aim} (%)"
-        depths = {
-            key[15:]: v for key, v in self.measures.items() if key.startswith("median_depth_s")
-        }
-        return Page(
-            f"{survey.telescope.name}, {nights[-1]:,} nights from {survey.date}, "
-            f"under {count:,} draws of the weather",
-            [
-                f"All fields are {aim} by the end in {finished:,} of {count:,} draws.",
-                *notes_of(summary),
-            ],
-            [
-                Chart(
-                    "Completion", partial(draw_fan, nights, 100 * self.completion_by_night, labels)
-                ),
-                Chart(
-                    "Depth", partial(draw_distributions, depths, "Median depth (effective s)"), 2.6
-                ),
-            ],
-            [Table("Percentiles", _table(summary["percentiles"], list(depths)), ("Measure",))],
-        )
+        return realisations_page(self)
 
     def _date(self, night: float) -> str | None:
         return None if np.isinf(night) else str(self.survey.date + dt.timedelta(max(night - 1, 0)))
@@ -123,7 +100,7 @@ def _draw(survey: Survey, settings: dict[str, Any], seed: int) -> _Draw:
     summary, nights = plan.summary(), np.sort(np.ceil(completed_s(survey, plan.visits) / DAY_S))
     if not len(nights):
         raise InputError("Every field is switched off, so there is nothing to finish.")
-    measures = {key: summary[key] for key in ("score", "bound", "visits", "solve_s", "completion")}
+    measures = {key: summary[key] for key in (*HEADLINES, "completion")}
     measures |= {
         f"median_depth_s_{name}": band["median_depth_s"] for name, band in summary["bands"].items()
     }
@@ -132,22 +109,3 @@ def _draw(survey: Survey, settings: dict[str, Any], seed: int) -> _Draw:
     }
     by_night = np.searchsorted(nights, np.arange(survey.calendar.nights + 1), "right") / len(nights)
     return _Draw(measures, by_night)
-
-
-def _table(percentiles: dict[str, dict[str, Any]], bands: list[str]) -> dict[str, list[str]]:
-    layout = {
-        "Completion": ("completion", "{:.1%}"),
-        **{f"Median depth in {band}": (f"median_depth_s_{band}", "{:,.0f} s") for band in bands},
-        "Half done": ("half_done_date", "{}"),
-        "Nine tenths done": ("nine_tenths_date", "{}"),
-        "Finished": ("finishing_date", "{}"),
-        "Score": ("score", "{:,.1f}"),
-        "Bound": ("bound", "{:,.1f}"),
-    }
-    return {"Measure": list(layout)} | {
-        f"{level}%": [
-            "not in time" if (mark := percentiles[key][f"p{level}"]) is None else form.format(mark)
-            for key, form in layout.values()
-        ]
-        for level in PERCENTILES
-    }

@@ -3,8 +3,8 @@
 import numpy as np
 
 from skysched.arrays import Floats, Ints, medians
-from skysched.calibration.fitting import Values
 from skysched.sky.weather import STEP_S
+from skysched.studies.calibration.fitting import Values
 
 _LAGS_H = {"weather.seeing_correlation_1h": 1, "weather.seeing_correlation_24h": 24}
 KEYS = "site.zenith_seeing_arcsec", "weather.seeing_scatter", *_LAGS_H

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skysched.arrays import Floats, Ints, Mask, Records
-from skysched.calibration.fitting import Fit, Unknown, Values, robust_fit
 from skysched.compiled import kernel
 from skysched.log import Log
 from skysched.sky.recovery import Exposures
+from skysched.studies.calibration.fitting import Fit, Unknown, Values, robust_fit
 from skysched.telescope.description import Telescope
 from skysched.telescope.mount import (
     ALT_AZ,
@@ -51,8 +51,8 @@ class Pairs(NamedTuple):
         slew_s, new_filter = np.empty(len(log) - 1), np.empty(len(log) - 1, bool)
         places = aims(log.ra_deg, log.dec_deg, filter_codes(log.filter))
         _fill_moves(mount_of(base), places, axes_deg, slew_s, new_filter)
-        count = np.nan_to_num(log.count[:-1], nan=1)
-        return cls(np.diff(log.start_s), log.exposure_s[:-1], count, slew_s, new_filter, night[:-1])
+        own = log.exposure_s[:-1], log.exposures[:-1]
+        return cls(np.diff(log.start_s), *own, slew_s, new_filter, night[:-1])
 
     def take(self, rows: Mask) -> "Pairs":
         return Pairs._make(part[rows] for part in self)

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from samples import EXAMPLES, small_survey
+from samples import EXAMPLES, at, keck_night, small_survey
 from scipy import stats
 
 from skysched import InputError, compare, realise, solve, train
-from skysched.experiments import random_night
+from skysched.families import random_night
 from skysched.parallel import run_all
 
 REPEATABLE = "score", "bound", "visits", "completion", "nine_tenths_night"
@@ -41,6 +41,19 @@ def test_the_compare_command(run, tmp_path):
     assert "Best on average: search" in done.out
     assert len((tmp_path / "runs.csv").read_text().splitlines()) == 1 + 3 * 2
     assert "Did you mean greedy?" in run("compare", *night, "--scheduler", "gready").err
+
+
+def test_a_run_that_misses_a_required_target_scores_nothing():
+    targets = {"ra_deg": [150, 150], "dec_deg": 20, "priority": [1, 99], "required": [1, 0]}
+    night = keck_night(
+        targets | {"earliest_s": [at("10:05"), np.nan]}, start="10:00Z", end="10:30Z"
+    )
+    assert compare(night, "search,greedy", seeds=1, iterations=50).score.tolist() == [[1], [0]]
+
+
+def test_a_format_for_targets_is_refused_before_the_work(run):
+    done = run("compare", EXAMPLES / "messier.csv", "--telescope", "keck1", "-o", "runs.txt")
+    assert (done.status, "Cannot tell the format" in done.err) == (2, True)
 
 
 def test_realisations_say_when_a_survey_finishes():

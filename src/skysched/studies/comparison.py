@@ -9,13 +9,14 @@ import numpy as np
 
 from skysched import schedulers as known
 from skysched.arrays import Columns, Floats
-from skysched.errors import InputError
+from skysched.errors import IncompleteError, InputError
 from skysched.learning.agents import Agent
 from skysched.night.problem import Night
 from skysched.parallel import run_all, seeds_from
-from skysched.report.page import Chart, Page, Table
+from skysched.plan import HEADLINES
+from skysched.report.comparison import comparison_page, reach
+from skysched.report.page import Page
 from skysched.report.result import Result
-from skysched.report.study_charts import draw_intervals
 from skysched.solving import Scheduler, fitting_agent, solve
 from skysched.survey.problem import Survey
 
@@ -23,7 +24,7 @@ _USUAL = {
     "night": ("search", "policy", "genetic", "greedy", "random"),
     "survey": ("forecast", "policy", "greedy-rate", "greedy", "random"),
 }
-_MEASURES = "score", "bound", "visits", "solve_s"
+_MEASURES = *HEADLINES, "share"
 
 
 class Comparison(Result):
@@ -41,11 +42,11 @@ class Comparison(Result):
         return {
             "scheduler": np.repeat(np.array(self.names, object), len(self.seeds)),
             "seed": np.tile(self.seeds, len(self.names)),
-        } | {measure: getattr(self, measure).ravel() for measure in (*_MEASURES, "share")}
+        } | {measure: getattr(self, measure).ravel() for measure in _MEASURES}
 
     def summary(self) -> dict[str, Any]:
         """Means, each with its 95% interval. `lead` is in share of the bound, over the first."""
-        runs = {measure: getattr(self, measure) for measure in (*_MEASURES, "share")}
+        runs = {measure: getattr(self, measure) for measure in _MEASURES}
         runs["lead"] = self.share - self.share[0]
         schedulers: dict[str, Any] = {name: {} for name in self.names}
         for measure, values in runs.items():
@@ -55,44 +56,18 @@ class Comparison(Result):
         return {"seeds": self.seeds, "schedulers": schedulers}
 
     def page(self) -> Page:
-        lead, height_in = 100 * (self.share - self.share[0]), 0.9 + 0.32 * len(self.names)
-        columns = {
-            "Scheduler": self.names,
-            "Score": _with_intervals(self.score, ",.1f"),
-            "% of bound": _with_intervals(100 * self.share, ".2f"),
-            "Lead": ["", *_with_intervals(lead, "+.2f")[1:]],
-            "Visits": [f"{visits:,.0f}" for visits in self.visits.mean(1)],
-            "Seconds": _with_intervals(self.solve_s, ".2f"),
-        }
-        charts = [
-            Chart(
-                title,
-                partial(draw_intervals, self.names, runs, reach(runs), label, log=log),
-                height_in,
-            )
-            for title, runs, label, log in (
-                ("Score", self.score, "Score", False),
-                ("Share of the bound", 100 * self.share, "% of the bound", False),
-                ("Time", np.maximum(self.solve_s, 1e-4), "Seconds", True),
-            )
-        ]
-        facts = [
-            f"Best on average: {self.names[self.share.mean(1).argmax()]}.",
-            f"Means with 95% intervals. Lead is over {self.names[0]}, seed by seed, in % of bound.",
-        ]
-        title = f"Schedulers compared over {len(self.seeds)} seeds"
-        return Page(title, facts, charts, [Table("Results", columns, ("Scheduler",))])
+        return comparison_page(self)
 
 
 def compare(
     problem: Night | Survey | Callable[[int], Night | Survey],
-    schedulers: Sequence[str | Scheduler] = (),
+    schedulers: str | Sequence[str | Scheduler] = (),
     *,
     seeds: int = 5,
     seed: int = 0,
     time_limit_s: float | None = None,
     iterations: int | None = None,
-    policies: Sequence[Agent | str | Path] = (),
+    policies: Agent | str | Path | Sequence[Agent | str | Path] = (),
     workers: int | None = None,
     cluster: str | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
@@ -104,6 +79,10 @@ def compare(
     the scheduler named for its method, or else `policy`; otherwise each joins under its own name.
     """
     every_seed = seeds_from(seed, seeds)
+    if isinstance(schedulers, str):
+        schedulers = schedulers.replace(",", " ").split()
+    if isinstance(policies, str | Path | Agent):
+        policies = [policies]
     entries = _entries((problem(seed) if callable(problem) else problem).kind, schedulers, policies)
     limits = {"time_limit_s": time_limit_s, "iterations": iterations, "workers": 1}
     job = partial(_run, problem, [entry | limits for entry in entries.values()])
@@ -133,23 +112,13 @@ def _entries(
 
 def _run(problem: Any, entries: list[dict[str, Any]], seed: int) -> list[list[float]]:
     problem = problem(seed) if callable(problem) else problem.redrawn(seed)
-    plans = (solve(problem, **entry, seed=seed) for entry in entries)
-    return [[plan.score, plan.bound, len(plan), plan.solve_s] for plan in plans]
-
-
-def reach(runs: Floats) -> Floats:
-    """Half the width of the 95% interval of each row's mean, by Student's t. NaN for one run."""
-    from scipy.special import stdtrit
-
-    count = runs.shape[1]
-    if count < 2:
-        return np.full(len(runs), np.nan)
-    half: Floats = stdtrit(count - 1, 0.975) * runs.std(axis=1, ddof=1) / np.sqrt(count)
-    return half
-
-
-def _with_intervals(runs: Floats, form: str) -> list[str]:
-    return [
-        f"{mean:{form}}" + ("" if np.isnan(half) else f" ± {half:{form.lstrip('+')}}")
-        for mean, half in zip(runs.mean(axis=1), reach(runs), strict=True)
-    ]
+    runs = []
+    for entry in entries:
+        try:
+            plan = solve(problem, **entry, seed=seed)
+            runs.append([plan.score, plan.bound, len(plan), plan.solve_s])
+        except IncompleteError:
+            runs.append([0, problem.bound, 0, 0])
+            if len(runs) == len(entries) and not any(visits for _, _, visits, _ in runs):
+                raise
+    return runs

@@ -9,9 +9,8 @@ import numpy as np
 import tomli_w
 
 from skysched.arrays import Columns, Floats, Mask
-from skysched.calibration import bands, overheads, seeing
 from skysched.errors import InputError
-from skysched.formats.conditions import timed_log, under_the_sky
+from skysched.formats.exposure_logs import exposure_log, under_the_sky
 from skysched.formats.opening import Source
 from skysched.log import Log
 from skysched.report.calibration import calibration_page
@@ -19,6 +18,7 @@ from skysched.report.page import Page
 from skysched.report.result import Result, Writers
 from skysched.sky.atmosphere import simple_tau
 from skysched.sky.brightness import band_named
+from skysched.studies.calibration import bands, overheads, seeing
 from skysched.telescope import dark_time, loading
 from skysched.telescope.description import Telescope
 from skysched.telescope.mount import mount_of
@@ -50,7 +50,7 @@ class Calibration(Result):
         self.night = np.unique(
             dark_time.night_numbers(base.site, log.start_s), return_inverse=True
         )[1]
-        self._seen = under_the_sky(log, base.site)
+        self._seen = under_the_sky(log, base)
         self._pairs = overheads.Pairs.of(log, self._seen, self.night, base)
         self._seeing_arcsec = self._seen.zenith_seeing_arcsec(self.base.bands, log.fwhm_arcsec)
         self.usable = self._usable_by_band()
@@ -120,16 +120,18 @@ class Calibration(Result):
         found |= seeing.fit_seeing(self.log.start_s[rows], self._seeing_arcsec[rows], night[rows])
         tau = self.log.tau / self._clarity(_with_settings(base, found))
         for name, usable in self.usable.items():
-            values = bands.fit_band(base.bands[name], self._seen, usable & rows, tau, night)
+            values = bands.fit_band(
+                base.bands[name], self._seen, usable & rows, tau, self._seeing_arcsec, night
+            )
             found |= {f"bands.{name}.{key}": value for key, value in values.items()}
         return {
             key: v if isinstance(v, str) else float(f"{round(v, 5):.3g}")
             for key, v in found.items()
         }
 
-    def _cross_validate(self) -> Floats:
+    def _cross_validate(self) -> tuple[Floats, Floats, Floats]:
         """Nights are dealt into folds in turn. With one night, there is none to leave out."""
-        gap_s, modelled_gap_s, tau = out = np.full((3, len(self.log)), np.nan)
+        gap_s, modelled_gap_s, tau = np.full((3, len(self.log)), np.nan)
         for fold in np.unique(self.night % FOLDS) if self.night.any() else ():
             unseen = self.night % FOLDS == fold
             fitted = _with_settings(self.base, self._fit(~unseen))
@@ -137,12 +139,12 @@ class Calibration(Result):
             gap_s[timed] = self._pairs.gap_s(mount_of(fitted))[timed]
             modelled_gap_s[timed] = self._pairs.expected_s(self.base, fitted)[timed]
             tau[unseen] = (self._seen.tau(fitted.bands) * self._clarity(fitted))[unseen]
-        return out
+        return gap_s, modelled_gap_s, tau
 
 
 def calibrate(log: Log | Source, telescope: Telescope) -> Calibration:
     """Fit overheads, bands and seeing to a log, its file or its table. All else is kept."""
-    log = timed_log(log, telescope.site)
+    log = exposure_log(log, telescope)
     if len(log) < 2:
         raise InputError(f"{log.origin.source} has one exposure. Give a log of whole nights.")
     return Calibration(log, telescope)

@@ -163,3 +163,35 @@ def test_a_row_without_a_position_is_named(log):
     holed = log | {"dec_deg": np.where(np.arange(len(log["teff"])) == 6, np.nan, log["dec_deg"])}
     with pytest.raises(InputError, match="row 7: there is no position"):
         calibrate(holed, BLANCO)
+
+
+def test_a_few_nights_of_weather_are_not_taken_for_the_telescope():
+    log = simulated_log(BLANCO, 4, start="2027-03-01T20:00")
+    result = calibrate({key: log[key] for key in log if key != "fwhm"}, BLANCO)
+    for band in "gi":
+        for key in ("moonlight", "aureole", "twilight"):
+            assert f"bands.{band}.{key}" in result.undetermined
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (lambda log: {"ra": log.pop("ra_deg") / 15, "name": log["filter"]}, "hours or degrees"),
+        (lambda log: {"start_utc": np.char.add(log["start_utc"], "-04:00")}, "time zone"),
+    ],
+)
+def test_a_misread_log_is_refused(log, changes, message):
+    own = {key: values[:400] for key, values in log.items()}
+    own |= changes(own)
+    with pytest.raises(InputError, match=message):
+        calibrate(own, BLANCO)
+
+
+def test_repeated_rows_count_once(log):
+    once = {key: values[:200] for key, values in log.items()}
+    twice = {key: np.tile(values, 2) for key, values in once.items()}
+    first, second = (
+        replay(one, TRUTH, "2027-03-01", iterations=10).summary() for one in (once, twice)
+    )
+    assert first["logged_effective_s"] == second["logged_effective_s"]
+    assert "Exposures left out as repeats: 200." in second["notes"]

@@ -28,9 +28,16 @@ class Fit(NamedTuple):
 
 
 def robust_fit(
-    residuals: Callable[[Values], Floats], unknowns: dict[str, Unknown], scale: float, night: Ints
+    residuals: Callable[[Values], Floats],
+    unknowns: dict[str, Unknown],
+    scale: float,
+    night: Ints,
+    night_scatter: float = 0.0,
 ) -> Fit:
-    """Residuals beyond `scale` count by their size, and not by its square."""
+    """Residuals beyond `scale` count by their size, and not by its square.
+
+    `night_scatter` is the size of an error that all of a night's rows share, as weather is.
+    """
     bases = {key: unknown.base for key, unknown in unknowns.items()}
 
     def fit(start: Values) -> tuple[Fit, Values]:
@@ -49,7 +56,7 @@ def robust_fit(
                 ftol=1e-5,
             ).x
         found = dict(zip(start, values.tolist(), strict=True))
-        errors = _standard_errors(misses, values, night) if start else ()
+        errors = _standard_errors(misses, values, night, night_scatter / scale) if start else ()
         sizes = (max(abs(found[k]), abs(bases[k]), unknowns[k].least_size) for k in start)
         doubts = {key: error / size for key, error, size in zip(start, errors, sizes, strict=True)}
         return Fit(found, float(np.hypot(1, misses(values)).sum() - 0.99 * len(night))), doubts
@@ -59,21 +66,22 @@ def robust_fit(
     while doubtful := [key for key in doubts if doubts[key] > _WORST_ERROR and key not in needed]:
         worst = max(doubtful, key=doubts.__getitem__)
         without, fewer_doubts = fit({k: v for k, v in best.values.items() if k != worst})
-        if without.loss <= _HARMLESS * best.loss:
+        if night_scatter or without.loss <= _HARMLESS * best.loss:
             best, doubts = without, fewer_doubts
-        else:  # The data do not say what it is, but they rule out its base.
+        else:  # It is not pinned down, but with no weather to blame, they rule out its base.
             needed.add(worst)
     return best
 
 
-def _standard_errors(misses: Callable[[Floats], Floats], values: Floats, night: Ints) -> Floats:
-    """A night's errors go together, so the sandwich estimate takes each night as one sample."""
+def _standard_errors(
+    misses: Callable[[Floats], Floats], values: Floats, night: Ints, night_scatter: float
+) -> Floats:
     miss, slopes = misses(values), approx_fprime(values, misses, 1e-6).reshape(len(night), -1)
     softening = 1 / np.hypot(1, miss)
     curvature = slopes.T @ (slopes * softening[:, None] ** 3)
     inverse = np.linalg.inv(curvature + np.diag(1e-9 * np.diag(curvature) + 1e-12))
-    pulls = np.array([np.bincount(night, slope * miss * softening) for slope in slopes.T])
-    by_night = ((inverse @ pulls) ** 2).sum(axis=1)
+    pulls = np.array([np.bincount(night, slope * softening**3) for slope in slopes.T])
+    by_night = ((night_scatter * inverse @ pulls) ** 2).sum(axis=1)
     by_row = np.diag(inverse) * max(np.mean((miss * softening) ** 2), 1e-3)
-    errors: Floats = np.sqrt(np.maximum(by_night, by_row))
+    errors: Floats = np.sqrt(by_night + by_row)
     return errors

@@ -7,28 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from skysched.arrays import Columns, Floats
-from skysched.calibration.overheads import LONGEST_GAP_S, Pairs
+from skysched.arrays import Columns
 from skysched.errors import InputError
-from skysched.formats.conditions import logged_weather, timed_log, under_the_sky
+from skysched.formats.exposure_logs import exposure_log, logged_weather, under_the_sky
 from skysched.formats.opening import Source
 from skysched.log import Log
 from skysched.night.problem import Night
 from skysched.parallel import run_all
-from skysched.plan import Plan
+from skysched.plan import HEADLINES, Plan
 from skysched.report.page import Page
 from skysched.report.replay import replay_page, replays_page
-from skysched.report.result import Result
+from skysched.report.result import VISIT_WRITERS, Result
 from skysched.sky.ephemeris import separation_deg
 from skysched.sky.recovery import Exposures
 from skysched.sky.windows import Windows
 from skysched.solving import solve
+from skysched.studies.calibration.overheads import LONGEST_GAP_S, Pairs
 from skysched.survey.problem import Survey
 from skysched.targets import Origin, Targets
 from skysched.telescope import dark_time
 from skysched.telescope.description import Telescope
 from skysched.telescope.limits import MOUNT_LIMITS
-from skysched.telescope.mount import mount_of, visit_s
 from skysched.times import TimeLike, parse_date
 
 NEARLY_COMPLETE = 0.9  # Of the span, filled by logged exposures and their modelled overheads.
@@ -41,10 +40,18 @@ class LoggedNight:
 
     def __init__(self, log: Log, telescope: Telescope) -> None:
         self.log, self.date = log, dark_time.night_of(telescope.site, log.start_s[0])
-        self.seen = under_the_sky(log, telescope.site)
+        self.seen = under_the_sky(log, telescope)
         self.telescope = _as_used(telescope.with_bands(log.filter), self.seen)
-        count = np.nan_to_num(log.count, nan=1)
-        self.end_s: Floats = log.start_s + visit_s(mount_of(telescope), log.exposure_s, count)
+        eased = [
+            key for key, limit in self.telescope.limits if limit != dict(telescope.limits)[key]
+        ]
+        assumed = sorted(self.telescope.bands.keys() - telescope.bands.keys())
+        self.notes = [
+            *log.origin.notes,
+            *[f"Limits eased as far as the log shows: {', '.join(eased)}."] * bool(eased),
+            *[f"Bands not calibrated, and given defaults: {', '.join(assumed)}."] * bool(assumed),
+        ]
+        self.end_s = log.ends_s(telescope.instrument.readout_s)
         breaks = log.start_s[1:] - self.end_s[:-1] > LONGEST_GAP_S
         opens_s, closes_s = (
             log.start_s[np.append(True, breaks)],
@@ -77,6 +84,8 @@ class LoggedNight:
 
 class Replay(Result):
     """Its table is our plan's. `planned_tau` is under the recovered weather."""
+
+    WRITERS = VISIT_WRITERS
 
     def __init__(self, night: LoggedNight, fields: Targets | None, **settings: Any) -> None:
         self.night, telescope = night, night.telescope
@@ -115,7 +124,9 @@ class Replay(Result):
         )
         return {
             "date": str(night.date),
-            "logged_effective_s": float(np.nansum(log.tau * log.open_s)),
+            "logged_effective_s": float(np.nansum(log.tau * log.open_s))
+            if night.measured
+            else None,
             "modelled_effective_s": float(modelled_s),
             "replanned_effective_s": float(planned_s),
             "gain": float(planned_s / modelled_s - 1),
@@ -123,7 +134,8 @@ class Replay(Result):
             "hours": night.hours,
             "coverage": night.coverage,
             "measured_share": night.measured,
-        } | {key: self.plan.summary()[key] for key in ("score", "bound", "visits", "solve_s")}
+            "notes": night.notes,
+        } | {key: self.plan.summary()[key] for key in HEADLINES}
 
     def page(self) -> Page:
         return replay_page(self)
@@ -133,9 +145,14 @@ class Replays(Result):
     """A row for each nearly complete night."""
 
     def __init__(
-        self, telescope: Telescope, summaries: list[dict[str, Any]], logged_nights: int
+        self,
+        telescope: Telescope,
+        summaries: list[dict[str, Any]],
+        logged_nights: int,
+        notes: tuple[str, ...],
     ) -> None:
         self.telescope, self._summaries, self._logged_nights = telescope, summaries, logged_nights
+        self._notes = notes
 
     @property
     def columns(self) -> Columns:
@@ -152,6 +169,7 @@ class Replays(Result):
         } | {
             "nights": len(self._summaries),
             "logged_nights": self._logged_nights,
+            "notes": self._notes,
             "nights_lost": int((columns["gain"] < 0).sum()),
             "gain_percentiles": {
                 f"p{level}": gain for level, gain in zip(levels, gains, strict=True)
@@ -177,13 +195,14 @@ def replay(
 
     Without a date, every nearly complete night is replayed. `settings` are those of `solve`.
     """
-    log, site = timed_log(log, telescope.site), telescope.site
-    log = log.take(log.exposure_s > 0)
+    log, site = exposure_log(log, telescope), telescope.site
     numbers = dark_time.night_numbers(site, log.start_s)
     firsts = np.unique(numbers, return_index=True)[1]
     rows = np.split(np.arange(len(log)), firsts[1:])
     dates: list[dt.date] = [dark_time.night_of(site, time_s) for time_s in log.start_s[firsts]]
     if date is not None:
+        if cluster:
+            raise InputError("One night runs on one machine. Drop --cluster, or drop --date.")
         if (date := parse_date(date)) not in dates:
             nearest = min(dates, key=lambda logged: abs(logged - date))
             raise InputError(
@@ -200,13 +219,14 @@ def replay(
             f"{NEARLY_COMPLETE:.0%} of it logged, with τ. Name one with --date."
         )
     summaries = run_all(partial(_summary, fields, settings), nights, workers, cluster, on_progress)
-    return Replays(telescope, summaries, len(dates))
+    return Replays(telescope, summaries, len(dates), log.origin.notes)
 
 
 def _summary(
     fields: Targets | None, settings: dict[str, Any], night: LoggedNight
 ) -> dict[str, Any]:
-    return Replay(night, fields, workers=1, **settings).summary()
+    summary = Replay(night, fields, workers=1, **settings).summary()
+    return {key: value for key, value in summary.items() if key != "notes"}
 
 
 def _as_used(telescope: Telescope, seen: Exposures) -> Telescope:

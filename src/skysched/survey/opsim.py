@@ -1,42 +1,21 @@
-"""A survey's plan as a Rubin opsim database. Angles are in degrees, as opsim has them."""
-
-import sqlite3
-from contextlib import closing
-from pathlib import Path
-from typing import Any
+"""A survey's plan in the columns of a Rubin opsim database, whose angles are degrees."""
 
 import erfa
 import numpy as np
 
 from skysched.arrays import Columns
-from skysched.errors import InputError
-from skysched.formats.writing import plain_rows
+from skysched.problem import Visits
 from skysched.sky.atmosphere import fwhm_arcsec
 from skysched.sky.brightness import Heavens
 from skysched.sky.ephemeris import separation_deg, unit_vectors
+from skysched.survey.calendar import night_number
+from skysched.survey.problem import Survey
 from skysched.survey.statistics import band_names
 from skysched.telescope.filters import bands_of
 from skysched.times import DAY_S, UNIX_EPOCH_MJD
 
-_TYPES = {"f": "REAL", "i": "INTEGER"}
 
-
-def write_opsim(plan: Any, path: Path) -> None:
-    if plan.problem.kind != "survey":
-        raise InputError("An opsim database is for a survey. Write a night as .csv or .ecsv.")
-    columns = _observations(plan.problem, plan.visits)
-    layout = (f"{name} {_TYPES.get(values.dtype.kind, 'TEXT')}" for name, values in columns.items())
-    try:
-        with closing(sqlite3.connect(path)) as database, database:
-            database.execute("PRAGMA journal_mode = OFF")  # The file is a scratch one until done.
-            database.execute(f"CREATE TABLE observations ({', '.join(layout)})")
-            insert = f"INSERT INTO observations VALUES ({', '.join('?' * len(columns))})"
-            database.executemany(insert, plain_rows(columns))
-    except sqlite3.OperationalError as problem:
-        raise OSError(str(problem)) from None
-
-
-def _observations(survey: Any, visits: Any) -> Columns:
+def observations(survey: Survey, visits: Visits) -> Columns:
     fields, sky, row = survey.targets, survey.calendar.sky, visits.target
     start_s, middle_s = survey.origin_s + visits.start_s, (visits.start_s + visits.end_s) / 2
     pointing, heavens = survey.pointing(row, middle_s), Heavens.at(sky, survey.origin_s + middle_s)
@@ -48,7 +27,7 @@ def _observations(survey: Any, visits: Any) -> Columns:
         visits.exposure_s * fields.count[row],
         unit_vectors(fields.ra_deg, fields.dec_deg)[row],
     )
-    night = (visits.start_s // DAY_S).astype(int) + 1
+    night = night_number(visits.start_s)
     continues = np.diff(night, prepend=0) == 0
     parallactic_rad = erfa.hd2pa(
         pointing.hour_angle_rad, pointing.dec_rad, np.radians(sky.latitude_deg)

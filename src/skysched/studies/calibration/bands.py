@@ -3,9 +3,9 @@
 import numpy as np
 
 from skysched.arrays import Floats, Ints, Mask
-from skysched.calibration.fitting import Unknown, Values, robust_fit
 from skysched.sky.brightness import Band
 from skysched.sky.recovery import Exposures
+from skysched.studies.calibration.fitting import Unknown, Values, robust_fit
 
 TAU_RANGE = 0.02, 3.0  # Outside it, a measurement is of thick cloud or of a fault.
 
@@ -23,10 +23,18 @@ KEYS = {
 _LEAST_EXPOSURES = 30
 _LEAST_NIGHTS = 3  # In fewer, the weather would pass for the telescope.
 _CLOUDY = 0.5  # In ln τ. A miss beyond it is mostly cloud.
-_MOST_BIAS = 0.04  # Cloud only ever dims, so it drags the fit away from the typical exposure.
+_NIGHT_SCATTER, _UNKNOWN_SEEING = 0.25, 0.25  # In ln τ: by cloud and airglow, and by seeing.
+_MOST_BIAS = 0.035  # Cloud only ever dims, so it drags the fit away from the typical exposure.
 
 
-def fit_band(band: Band, seen: Exposures, rows: Mask, fiducial_tau: Floats, night: Ints) -> Values:
+def fit_band(
+    band: Band,
+    seen: Exposures,
+    rows: Mask,
+    fiducial_tau: Floats,
+    seeing_arcsec: Floats,
+    night: Ints,
+) -> Values:
     """`fiducial_tau` is each exposure's τ with its seeing taken out."""
     if rows.sum() < _LEAST_EXPOSURES or len(np.unique(night[rows])) < _LEAST_NIGHTS:
         return {}
@@ -36,8 +44,10 @@ def fit_band(band: Band, seen: Exposures, rows: Mask, fiducial_tau: Floats, nigh
     def residuals(values: Values) -> Floats:
         return np.log(tau_in(band.model_copy(update=values))) - measured
 
-    found = robust_fit(residuals, unknowns, _CLOUDY, night[rows]).values
+    night_scatter = _NIGHT_SCATTER + _UNKNOWN_SEEING * np.isnan(seeing_arcsec[rows]).all()
+    found = robust_fit(residuals, unknowns, _CLOUDY, night[rows], night_scatter).values
     if "throughput" in found:
         bias = np.median(residuals(found))
-        found["throughput"] *= float(np.exp(np.clip(bias, -_MOST_BIAS, _MOST_BIAS) - bias))
+        centred = found["throughput"] * np.exp(np.clip(bias, -_MOST_BIAS, _MOST_BIAS) - bias)
+        found["throughput"] = float(np.clip(centred, *KEYS["throughput"][:2]))
     return found

@@ -1,1 +1,0 @@
-"""Fitting a telescope's numbers to its exposure log."""

@@ -1,0 +1,63 @@
+"""Schedulers side by side, with intervals."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from skysched.arrays import Floats
+from skysched.report.page import Chart, Page, Table
+from skysched.report.study_charts import draw_intervals
+
+
+def comparison_page(comparison: Any) -> Page:
+    lead, height_in = (
+        100 * (comparison.share - comparison.share[0]),
+        0.9 + 0.32 * len(comparison.names),
+    )
+    columns = {
+        "Scheduler": comparison.names,
+        "Score": _with_intervals(comparison.score, ",.1f"),
+        "% of bound": _with_intervals(100 * comparison.share, ".2f"),
+        "Lead": ["", *_with_intervals(lead, "+.2f")[1:]],
+        "Visits": [f"{visits:,.0f}" for visits in comparison.visits.mean(1)],
+        "Seconds": _with_intervals(comparison.solve_s, ".2f"),
+    }
+    charts = [
+        Chart(
+            title,
+            partial(draw_intervals, comparison.names, values, reach(values), label, log=log),
+            height_in,
+        )
+        for title, values, label, log in (
+            ("Score", comparison.score, "Score", False),
+            ("Share of the bound", 100 * comparison.share, "% of the bound", False),
+            ("Time", np.maximum(comparison.solve_s, 1e-4), "Seconds", True),
+        )
+    ]
+    facts = [
+        f"Best on average: {comparison.names[comparison.share.mean(1).argmax()]}.",
+        "Means with 95% intervals. Lead is over the first, seed by seed, in % of the bound.",
+    ]
+    if (comparison.visits == 0).any() and comparison.visits.any():
+        facts.append("A run that misses a required target has no plan, and scores 0.")
+    title = f"Schedulers compared over {len(comparison.seeds)} seeds"
+    return Page(title, facts, charts, [Table("Results", columns, ("Scheduler",))])
+
+
+def reach(runs: Floats) -> Floats:
+    """Half the width of the 95% interval of each row's mean, by Student's t. NaN for one run."""
+    from scipy.special import stdtrit
+
+    count = runs.shape[1]
+    if count < 2:
+        return np.full(len(runs), np.nan)
+    half: Floats = stdtrit(count - 1, 0.975) * runs.std(axis=1, ddof=1) / np.sqrt(count)
+    return half
+
+
+def _with_intervals(runs: Floats, form: str) -> list[str]:
+    return [
+        f"{mean:{form}}" + ("" if np.isnan(half) else f" ± {half:{form.lstrip('+')}}")
+        for mean, half in zip(runs.mean(axis=1), reach(runs), strict=True)
+    ]

@@ -1,0 +1,54 @@
+"""A survey's odds under the weather."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from skysched.report.page import Chart, Page, Table, notes_of
+from skysched.report.study_charts import draw_distributions, draw_fan
+
+
+def realisations_page(draws: Any) -> Page:
+    survey, summary, count = draws.survey, draws.summary(), len(draws.seeds)
+    aim = "at their goal" if survey.objective.name == "goal" else "visited"
+    finished = round(summary["finished_share"] * count)
+    nights = np.arange(survey.calendar.nights + 1)
+    labels = f"Nights from {survey.date}", f"Fields {aim} (%)"
+    depths = {
+        key.removeprefix("median_depth_s_"): v
+        for key, v in draws.measures.items()
+        if key.startswith("median_depth_s")
+    }
+    return Page(
+        f"{survey.telescope.name}, {nights[-1]:,} nights from {survey.date}, "
+        f"under {count:,} draws of the weather",
+        [
+            f"All fields are {aim} by the end in {finished:,} of {count:,} draws.",
+            *notes_of(summary),
+        ],
+        [
+            Chart("Completion", partial(draw_fan, nights, 100 * draws.completion_by_night, labels)),
+            Chart("Depth", partial(draw_distributions, depths, "Median depth (effective s)"), 2.6),
+        ],
+        [Table("Percentiles", _table(summary["percentiles"], list(depths)), ("Measure",))],
+    )
+
+
+def _table(percentiles: dict[str, dict[str, Any]], bands: list[str]) -> dict[str, list[str]]:
+    layout = {
+        "Completion": ("completion", "{:.1%}"),
+        **{f"Median depth in {band}": (f"median_depth_s_{band}", "{:,.0f} s") for band in bands},
+        "Half done": ("half_done_date", "{}"),
+        "Nine tenths done": ("nine_tenths_date", "{}"),
+        "Finished": ("finishing_date", "{}"),
+        "Score": ("score", "{:,.1f}"),
+        "Bound": ("bound", "{:,.1f}"),
+    }
+    return {"Measure": list(layout)} | {
+        f"{level[1:]}%": [
+            "not in time" if (mark := percentiles[key][level]) is None else form.format(mark)
+            for key, form in layout.values()
+        ]
+        for level in percentiles["score"]
+    }

@@ -1,0 +1,1 @@
+"""What is made of many plans, or of a plan and a log."""
