@@ -94,7 +94,9 @@ def test_the_thesis_form_penalises_and_flags():
     assert env.unwrapped.action_masks().tolist() == [True, False]
     state, reward, _, _, info = env.step(1)
     assert (reward, info["invalid_action"], state["pointing"]) == (-7, True, 2)
-    assert state["time"] - start["time"] == pytest.approx(629.3 / 86_400)
+    assert state["time"] - start["time"] == pytest.approx(
+        (600 + survey.telescope.instrument.readout_s) / 86_400
+    )
     state, reward, _, _, info = env.step(0)
     assert reward == pytest.approx((600 * state["t_eff"][0]) ** 0.75, rel=1e-5)
     while not (outcome := env.step(0))[2]:

@@ -17,7 +17,7 @@ THESIS = (
     *("--date", "2018-09-22", "--nights", 1, "--sky", "simple"),
 )
 CASES = [
-    *[("survey", name) for name in ("q-learning", "sarsa", "policy-iteration")],
+    *[("survey", name) for name in ("q-learning", "sarsa", "policy-iteration", "actor-critic")],
     *[("night", name) for name in ("q-learning", "ddpg", "actor-critic", "double-dqn")],
 ]
 

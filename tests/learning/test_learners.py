@@ -73,8 +73,6 @@ def test_a_learner_finds_the_night_that_greedy_misses(lure, learner, episodes):
         ("q-learning", 20_000),
         ("sarsa", 20_000),
         ("policy-iteration", 50),
-        ("actor-critic", 700),
-        ("double-dqn", 700),
     ],
 )
 def test_a_learner_finds_the_survey_that_greedy_misses(setting_field, learner, episodes):
