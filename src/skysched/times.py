@@ -3,6 +3,8 @@
 import datetime as dt
 import re
 import warnings
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +22,7 @@ TimeLike: TypeAlias = Any
 
 CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d*)?))?\s*([ap]m)?\s*(z|utc?|local)?", re.I)
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/.](\d{1,2})[-/.]\d{2,4}\b")
+_PLAIN = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?", re.ASCII)
 _DAY_NUMBER = re.compile(r"(?:m?jd\s*)?(\d{5}|24\d{5})(\.\d*)?", re.I)
 
 
@@ -28,6 +31,14 @@ def day_comes_first(texts: list[str]) -> bool | None:
     pairs = [(int(m[1]), int(m[2])) for text in texts if (m := _YEAR_LAST.match(text))]
     day_first, month_first = any(a > 12 for a, _ in pairs), any(b > 12 for _, b in pairs)
     return day_first if day_first != month_first else None
+
+
+def plain_times_s(texts: Sequence[str]) -> Floats | None:
+    """The quick way, for a column of nothing but ISO 8601 without a zone."""
+    if all(map(_PLAIN.fullmatch, texts)):
+        with suppress(ValueError):
+            return np.array(texts, "datetime64[us]").view(np.int64) / 1e6
+    return None
 
 
 def parse_datetime(text: str, day_first: bool | None = None) -> dt.datetime:

@@ -26,6 +26,7 @@ from skysched.times import (
     day_comes_first,
     parse_date,
     parse_datetime,
+    plain_times_s,
     timestamp_s,
 )
 
@@ -125,7 +126,9 @@ class Reading:
                 pairs = zip(dates.cells, column.cells, strict=True)
                 dated = [f"{d} {t}".strip() if CLOCK.fullmatch(t) else t for d, t in pairs]
                 column = column._replace(cells=dated)
-            times_s = each(column, faults, partial(self._time_s, local=local))
+            times_s = None if local else plain_times_s(column.cells)
+            if times_s is None:
+                times_s = each(column, faults, partial(self._time_s, local=local))
             for row in np.flatnonzero((times_s < FIRST_TIME_S) | (times_s > LAST_TIME_S)).tolist():
                 faults.append((row, f"{column.heading} is {column.cells[row]!r}; use 1972 to 2100"))
             return times_s
