@@ -11,7 +11,7 @@ from skysched.formats.opening import Source
 from skysched.log import UNKNOWN, Log
 from skysched.targets import Targets
 from skysched.telescope.description import Site
-from skysched.times import TimeLike
+from skysched.times import TimeLike, format_time
 
 
 class Done(NamedTuple):
@@ -32,7 +32,7 @@ def match_done(
     date: TimeLike,
     before_s: float = np.inf,
 ) -> Done:
-    """`given` is a Log, a list of names, or a file or table to read."""
+    """`given` is a Log, a Plan, a list of names, or a file or table to read."""
     if isinstance(given, list | tuple | set):
         given = Log.of_names(list(given))
     elif not isinstance(given, Log):
@@ -46,9 +46,16 @@ def match_done(
     made = ~(end_s > before_s + 1)
     if not made.all():
         notes.append(f"Visits in {source} that end after the start are not done: {sum(~made):,}.")
+    for row in np.flatnonzero(~made & (log.start_s < before_s - 1) & (target != UNKNOWN))[:1]:
+        name, until = targets.name[target[row]], format_time(end_s[row] + 30)
+        notes.append(f"{name} is under way. To let it finish, give --start {until}Z.")
+    again = np.ones(len(log), bool)
+    again[np.unique(np.nan_to_num(log.start_s) + 1j * target, return_index=True)[1]] = False
+    if (again := again & log.clocked).any():
+        notes.append(f"Visits in {source} that repeat another count once: {again.sum():,}.")
     if strangers := np.count_nonzero(made & (target == UNKNOWN)):
         notes.append(f"Visits in {source} to nothing on the list: {strangers:,}.")
-    kept = made & (target != UNKNOWN)
+    kept = made & ~again & (target != UNKNOWN)
     if len(log):
         notes.append(f"Visits counted as done: {kept.sum():,}.")
     last_end_s = float(np.fmax.reduce(end_s[made], initial=np.nan))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import reduce
 from itertools import cycle
 from typing import Self
 
@@ -12,6 +13,7 @@ from skysched.arrays import Floats, Ints, Mask, Texts
 from skysched.errors import InputError, suggest
 from skysched.sky.ephemeris import separation_deg, unit_vectors
 from skysched.targets import Origin, Targets
+from skysched.times import DAY_S
 
 UNKNOWN = -1
 SAME_PLACE_DEG = 0.1
@@ -41,10 +43,25 @@ class Log:
 
     @classmethod
     def joined(cls, logs: Sequence[Self]) -> Self:
+        """Where two have visits at once, the one that begins later replaces the other's stretch."""
         if len(logs) == 1:
             return logs[0]
+        logs = sorted(logs, key=lambda log: np.fmin.reduce(log.start_s, initial=np.inf))
+        logs = [reduce(cls._giving_way, logs[place + 1 :], log) for place, log in enumerate(logs)]
         arrays = {key: np.concatenate([vars(log)[key] for log in logs]) for key in _COLUMNS}
-        return cls(**arrays, origin=Origin(" and ".join(log.origin.source for log in logs)))
+        notes = tuple(note for log in logs for note in log.origin.notes)
+        return cls(
+            **arrays, origin=Origin(" and ".join(log.origin.source for log in logs), notes=notes)
+        )
+
+    def _giving_way(self, later: Self) -> Self:
+        starts_s, ends_s = np.sort(later.start_s[later.clocked]), self.ends_s(0)
+        before, during = np.searchsorted(starts_s, [self.start_s - 1, ends_s - 1])
+        if not (self.clocked & (before < during)).any():
+            return self
+        replaced = (ends_s > starts_s[0] + 1) & (self.start_s <= np.nanmax(later.ends_s(0)))
+        note = f"{later.origin.source} replaces {replaced.sum():,} visits of {self.origin.source}."
+        return self.take(~replaced).noting(note)
 
     def __len__(self) -> int:
         return len(self.name)
@@ -56,6 +73,12 @@ class Log:
     @property
     def exposures(self) -> Floats:
         return np.nan_to_num(self.count, nan=1)
+
+    @property
+    def clocked(self) -> Mask:
+        """The rows that have a time of day, and not only a date."""
+        clocked: Mask = self.start_s % DAY_S > 0
+        return clocked
 
     def ends_s(self, readout_s: float) -> Floats:
         """As logged, or later if the exposures and the readouts between them need it."""

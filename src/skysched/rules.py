@@ -12,6 +12,7 @@ from skysched.telescope.mount import Mount, visit_s
 from skysched.times import iso_utc
 
 TIME_TOLERANCE_S = 0.01  # Plans are written to the millisecond.
+ROUNDED_TOLERANCE_S = 0.99
 SKY_TOLERANCE_S = 2.0  # The sky turns by our ephemeris's error in this time.
 
 
@@ -46,6 +47,8 @@ class Rules:
         self._general: list[Violation] = []
         self.plan, self.target = self._whole.take(self._rows), target[self._rows]
         self.start_s = self.end_s = self.plan.start_s
+        rounded = (self.start_s % 1 == 0).all()  # As when copied from the terminal.
+        self._tolerance_s = ROUNDED_TOLERANCE_S if rounded else TIME_TOLERANCE_S
         self.sound = np.ones(len(self.target), bool)
 
     def flag(self, visit: int, problem: str) -> None:
@@ -69,7 +72,7 @@ class Rules:
         self.end_s = np.where(np.isnan(plan.end_s), self.start_s + implied_s, plan.end_s)
         given_s = np.fmin(self.end_s - self.start_s, exposing_s)
         needed_s = np.fmax(needed_s, exposing_s)
-        short = given_s < needed_s - TIME_TOLERANCE_S - 1e-4 * count
+        short = given_s < needed_s - self._tolerance_s - 1e-4 * count
         self.flag_all(short, "lasts {:.1f} s and needs {:.1f} s", given_s, needed_s)
         self.end_s = np.maximum(self.end_s, self.start_s)
         return self.end_s
@@ -77,8 +80,8 @@ class Rules:
     def own_windows(self) -> None:
         early_s = self._targets.earliest_s[self.target] - self.start_s
         late_s = self.end_s - self._targets.latest_s[self.target]
-        self.flag_all(early_s > TIME_TOLERANCE_S, "starts {:.1f} s before its window", early_s)
-        self.flag_all(late_s > TIME_TOLERANCE_S, "ends {:.1f} s after its window", late_s)
+        self.flag_all(early_s > self._tolerance_s, "starts {:.1f} s before its window", early_s)
+        self.flag_all(late_s > self._tolerance_s, "ends {:.1f} s after its window", late_s)
 
     def inside(self, spans: Windows, problem: str) -> None:
         span = np.searchsorted(spans.opens, self.start_s + SKY_TOLERANCE_S) - 1
@@ -87,7 +90,7 @@ class Rules:
 
     def transitions(self, needed_s: Floats, free_from_s: float) -> None:
         gap_s = self.start_s - np.append(free_from_s, np.maximum.accumulate(self.end_s))[:-1]
-        hurried = gap_s < needed_s - TIME_TOLERANCE_S
+        hurried = gap_s < needed_s - self._tolerance_s
         hurried[:1] &= needed_s[:1] > 0
         problem = "starts {:.1f} s after the visit before; readout, slew and filter need {:.1f} s"
         self.flag_all(hurried & (gap_s >= 0), problem, gap_s, needed_s)
@@ -101,7 +104,7 @@ class Rules:
         gap_s, least_s = np.full(len(order), np.inf), np.zeros(len(order))
         least_s[later] = gap_after_s[earlier]
         gap_s[later] = self.start_s[later] - self.end_s[earlier]
-        soon = (least_s > 0) & (gap_s < least_s - TIME_TOLERANCE_S)
+        soon = (least_s > 0) & (gap_s < least_s - self._tolerance_s)
         self.flag_all(soon, "comes {:.0f} s after its last visit, not {:.0f} s", gap_s, least_s)
 
     def judgement(self, score: float, bound: float) -> Judgement:

@@ -78,7 +78,7 @@ def _parse_loosely(text: str, day_first: bool | None) -> dt.datetime:
                 for n in (1, 3)
             }
         (moment,) = readings
-    except (ValueError, OverflowError, Warning):
+    except (ValueError, ArithmeticError, Warning):
         raise ValueError("is not a date and time; write it as 2027-02-18T21:30Z") from None
     return moment
 

@@ -292,3 +292,15 @@ def test_a_list_pasted_from_a_web_page(saved):
     targets = read_targets(saved("```\nname,ra,dec\n#M 1,83,22\nM\xa042,83,-5\n```\n"))
     assert list(targets.name) == ["M 42"]
     assert "Lines that begin with # were skipped: 1." in targets.origin.notes
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"required": ["yes"], "priority": [0]}, "switches it off"),
+        ({"epoch": [1975]}, "could be an equinox"),
+    ],
+)
+def test_a_contradiction_is_refused(columns, message):
+    with pytest.raises(InputError, match=message):
+        read_targets({"ra": [150], "dec": [20]} | columns)

@@ -85,7 +85,7 @@ def test_ctrl_c_spares_an_agent_that_is_already_there(run, saved, monkeypatch, t
 
 def test_an_agent_is_refused_for_another_problem():
     agent = train(problem_of("survey"), "q-learning", iterations=1)
-    with pytest.raises(InputError, match="trained on another problem"):
+    with pytest.raises(InputError, match="trained with other fields"):
         solve(small_survey(2, 1), policy=agent)
     with pytest.raises(InputError, match="this is a night"):
         solve(problem_of("night"), policy=agent)

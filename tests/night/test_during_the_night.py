@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from samples import at, keck_night, random_targets, random_telescope
 
-from skysched import Decisions, InputError, Night, Plan, Telescope, check, read_log, solve
+from skysched import Decisions, InputError, Log, Night, Plan, Telescope, check, read_log, solve
 
 THREE = {"name": ["a", "b", "c"], "ra_deg": [150, 152, 154], "dec_deg": 20, "priority": [1, 5, 5]}
 HOUR = {"start": "10:00Z", "end": "10:50Z"}
@@ -96,3 +96,20 @@ def test_a_repeat_visit_waits_for_the_gap_since_the_one_done():
     done = read_log({"name": ["target-1"], "start_utc": ["2024-02-19T10:00"]})
     plan = solve(keck_night({"visits": 2, "min_gap_s": 3600}, done=done), iterations=100)
     assert plan.columns["start_utc"].tolist() == ["2024-02-19T11:20:00.000"]
+
+
+def test_a_later_plan_replaces_the_rest_of_an_earlier_one():
+    wanted = {"exposure_s": 3000, "visits": 9}
+    first = solve(keck_night(wanted, start="07:00Z"), "greedy")
+    second = solve(keck_night(wanted, start="09:00Z", done=first), "greedy")
+    done = Log.joined([read_log(second), read_log(first), read_log(first)])
+    assert keck_night(wanted, start="11:00Z", done=done).progress.visits.tolist() == [4]
+    assert "Only some visits" in second.summary()["notes"][-1]
+
+
+def test_a_repeated_row_counts_once_but_two_on_one_date_do_not():
+    def visits_done(time):
+        done = {"name": ["target-1"] * 2, "start_utc": [time] * 2}
+        return keck_night({"visits": 3}, done=done).progress.visits.tolist()
+
+    assert (visits_done("2024-02-19T08:00"), visits_done("2024-02-19")) == ([1], [2])

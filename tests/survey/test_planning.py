@@ -277,3 +277,10 @@ def test_replay_refuses_a_visit_that_breaks_a_limit():
 def test_bad_input_is_explained(options, message):
     with pytest.raises(InputError, match=message):
         small_survey(**options)
+
+
+def test_windows_of_bare_dates_are_whole_local_nights():
+    fields = {"ra": [150], "dec": [-30], "exposure_s": [600]}
+    windows = {"start": ["2027-03-01", "2027-03-05"], "end": ["2027-03-02", "2027-03-05"]}
+    survey = Survey(fields, "blanco", windows=windows)
+    assert (str(survey.date), set(solve(survey).columns["night"])) == ("2027-03-01", {1, 2, 5})

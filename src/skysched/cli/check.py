@@ -35,7 +35,7 @@ def check(
     """Judge any plan: violations, score, distance to the bound."""
     from skysched.formats.logs import read_plan
     from skysched.plan import verdict
-    from skysched.telescope.dark_time import night_of
+    from skysched.telescope.dark_time import night_numbers, night_of
 
     site = setting.load().site
     visits = read_plan(plan, site, setting.date)
@@ -50,6 +50,8 @@ def check(
         for violation in judgement.violations[:_MOST_SHOWN]:
             printing.say(f"{violation.place}: {violation.name} {violation.problem}.")
         score, bound, count, violations = judgement
+        if not season.given and len(set(night_numbers(site, visits.start_s))) > 1:
+            printing.say("The plan spans several nights. For a survey, add --nights or --windows.")
         printing.say(
             f"{count:,} visits, {len(violations) or 'no'} violation{'s' * (len(violations) != 1)}."
         )

@@ -1,5 +1,6 @@
 """The options that commands share, and the objects that they describe."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -110,11 +111,11 @@ class Setting:
     def visits_done(self, telescope: "skysched.Telescope") -> "skysched.Log | None":
         logs = []
         for entry in self.done or ():
-            if is_file(entry):
+            if is_file(entry) or re.search(r"\.[a-z]{2,8}$", entry):
                 logs.append(skysched.read_log(entry, site=telescope.site, date=self.date))
             else:
                 names = [name.strip() for name in entry.split(",") if name.strip()]
-                logs.append(skysched.Log.of_names(names, "--done (no such file)"))
+                logs.append(skysched.Log.of_names(names, "--done"))
         return skysched.Log.joined(logs) if logs else None
 
     @property

@@ -1,9 +1,11 @@
 """The time that a survey is given, and the weather that it meets."""
 
+import datetime as dt
 import logging
 
 import numpy as np
 
+from skysched.arrays import Floats
 from skysched.formats import cells, logs
 from skysched.formats import headings as h
 from skysched.formats.exposure_logs import logged_weather, on_the_sky
@@ -12,7 +14,9 @@ from skysched.formats.reading import Reading
 from skysched.sky.weather import CLOUD_MAG, SEEING_ARCSEC, Weather
 from skysched.sky.windows import Windows
 from skysched.targets import Range
+from skysched.telescope.dark_time import noon_s
 from skysched.telescope.description import Site, Telescope
+from skysched.times import DAY_S
 
 SEEING = h.Role("zenith_seeing_arcsec", "zenithseeing seeing fwhm", h.ARCSECONDS)
 CLOUD = h.Role("cloud_mag", "cloud(?:extinction)? extinction", {"mag(?:nitude)?s?": 1.0})
@@ -23,9 +27,16 @@ _CONDITIONS = (SEEING, CLOUD, TRANSPARENCY, CLOSED, OPEN)
 
 
 def read_windows(source: Source, site: Site | None = None) -> Windows:
-    """Allocated time: a start and an end on each row. Windows that overlap are joined."""
+    """Allocated time: a start and an end on each row. Windows that overlap are joined.
+
+    Dates without times name the first and last nights, as `--date` does.
+    """
     reading = Reading(source, (h.START, h.END, h.DATE), (h.START, h.END), site=site)
     opens_s, closes_s = reading.times_s(h.START), reading.times_s(h.END)
+    written = "".join(cell for column in reading.used.values() for cell in column.cells)
+    dates = ":" not in written and not written.replace(".", "").isdigit()  # And so not MJDs.
+    if site and dates and (np.append(opens_s, closes_s) % DAY_S == 0).all():
+        opens_s, closes_s = _noons_s(site, opens_s), _noons_s(site, closes_s) + DAY_S
     for row in np.flatnonzero(closes_s <= opens_s).tolist():
         reading.fault(row, "the window ends before it begins; give the end its own date")
     reading.finish()
@@ -33,6 +44,12 @@ def read_windows(source: Source, site: Site | None = None) -> Windows:
     opens_s, closes_s = opens_s[order], np.maximum.accumulate(closes_s[order])
     first = np.append(True, opens_s[1:] > closes_s[:-1])
     return Windows(np.zeros(first.sum(), int), opens_s[first], closes_s[np.roll(first, -1)])
+
+
+def _noons_s(site: Site, midnights_s: Floats) -> Floats:
+    return np.array(
+        [noon_s(site, dt.datetime.fromtimestamp(s, dt.UTC).date()) for s in midnights_s]
+    )
 
 
 def read_weather(source: Source, telescope: Telescope) -> Weather:

@@ -30,7 +30,7 @@ def read_positions(reading: Reading, ra_unit: str | None = None) -> tuple[Floats
     dec_deg = reading.values(DEC, _dec_deg, RANGES["dec_deg"], _AGREEMENT_DEG)
 
     equinox_yr, epoch_yr = (reading.parsed(role, cells.equinox_yr) for role in (EQUINOX, EPOCH))
-    # Observers have long written "epoch 1950" for the equinox. Any other epoch dates the position.
+    # Observers have long written "epoch 1950" for the equinox. A recent epoch dates the position.
     headed_1950 = any(
         word in reading.used[role.name].match.remarks
         for role in (RA, DEC)
@@ -38,6 +38,8 @@ def read_positions(reading: Reading, ra_unit: str | None = None) -> tuple[Floats
         if role.name in reading.used
     )
     equinox_yr[np.isnan(equinox_yr) & ((epoch_yr == 1950) | headed_1950)] = 1950
+    for row in np.flatnonzero(np.isnan(equinox_yr) & (epoch_yr < 1990)).tolist():
+        reading.fault(row, f"epoch {epoch_yr[row]:g} could be an equinox; add an equinox column")
     usable = (np.abs(dec_deg) <= 90) & np.isfinite(ra_deg + equinox_yr) & (equinox_yr != 2000)
     for year in np.unique(equinox_yr[usable]):
         rows = usable & (equinox_yr == year)

@@ -15,8 +15,12 @@ _LINE = re.compile(
     r"\s+(?P<equinox>(?i:[jb]?\d{4}(?:\.\d*)?|app))(?P<rest>(?:[\s#].*)?)"
 )
 _PAIR = re.compile(r"(\w+)\s*=\s*(\S+)")
-# The plan's columns that a starlist keeps, in a comment, since Keck rejects unknown keys.
-_COMMENTED = ("name", "start_utc", "end_utc", "exposure_s", "count", "filter", "priority")
+# The columns that a starlist keeps, in a comment, since Keck rejects unknown keys.
+_COMMENTED = (
+    "name", "start_utc", "end_utc", "exposure_s", "count", "filter", "priority", "earliest_utc",
+    "latest_utc", "max_airmass", "min_altitude_deg", "min_moon_separation_deg", "goal_s", "visits",
+    "min_gap_s", "required",
+)  # fmt: skip
 _KECK_KEYS = ("rotdest", "rotmode", "wrap", "vmag", "rmag", "raoffset", "decoffset", "lgs")
 
 

@@ -14,7 +14,12 @@ from skysched.formats.sheet import Sheet, cell, require_at_most, sheet_of_record
 
 
 def sheet_of_table(source: str, table: Any) -> Sheet:
-    """From an astropy Table, a pandas DataFrame, or a mapping of headings to columns."""
+    """From an astropy Table, a pandas DataFrame, a Plan, or a mapping of headings to columns."""
+    table = table.columns if hasattr(table, "to_table") and hasattr(table, "page") else table
+    if not hasattr(table, "items"):
+        raise InputError(
+            f"Cannot read a {type(table).__name__}. Give a path, a table or a dict of columns."
+        )
     if hasattr(table, "reset_index") and any(table.index.names):
         table = table.reset_index(allow_duplicates=True)
     sheet = Sheet(source, [], [])

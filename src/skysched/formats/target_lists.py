@@ -1,6 +1,7 @@
 """Lists of targets and fields, read and written."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from skysched.formats import headings as h
 from skysched.formats.opening import Source
 from skysched.formats.reading import Reading
 from skysched.targets import RANGES, ExposureTable, Origin, Targets, with_exposure
-from skysched.telescope.description import Site
+from skysched.telescope.description import Site, Telescope
 from skysched.times import TimeLike, iso_utc
 
 _NUMBERS = (
@@ -46,14 +47,15 @@ def read_targets(
     names = reading.texts(h.NAME)
     ra_deg, dec_deg, epoch_yr = positions.read_positions(reading, ra_unit)
     values = {role.name: reading.numbers(role, RANGES[role.name]) for role in _NUMBERS}
+    required = reading.parsed(h.REQUIRED, cells.truth)
     values |= {
-        "priority": _weights(reading, values["priority"], priority),
+        "priority": _weights(reading, values["priority"], priority, required),
         "min_gap_s": np.fmax(
             values["min_gap_s"], reading.numbers(h.CADENCE_H, RANGES["min_gap_s"], unit=3600)
         ),
         "earliest_s": reading.times_s(h.EARLIEST),
         "latest_s": reading.times_s(h.LATEST),
-        "required": reading.parsed(h.REQUIRED, cells.truth),
+        "required": required,
     }
     if h.PM_RA.name in reading.used or h.PM_DEC.name in reading.used:
         values["pm_epoch_yr"] = epoch_yr
@@ -80,7 +82,19 @@ def read_targets(
     )
 
 
-def _weights(reading: Reading, given: Floats, meaning: str | None) -> Floats:
+def loaded(
+    targets: Targets | Source, telescope: Telescope | str | Path, date: TimeLike
+) -> tuple[Targets, Telescope]:
+    """A problem's list and telescope, read if they were given as files, tables or names."""
+    if not isinstance(telescope, Telescope):
+        telescope = Telescope.load(telescope)
+    if not isinstance(targets, Targets):
+        targets = read_targets(targets, site=telescope.site, date=date)
+    targets.require_exposures()
+    return targets, telescope
+
+
+def _weights(reading: Reading, given: Floats, meaning: str | None, required: Floats) -> Floats:
     if meaning not in (None, "weight", "rank"):
         raise InputError(f"Priority cannot be read as {meaning!r}. Give weight or rank.")
     if h.PRIORITY.name not in reading.used and reading.candidates(h.RANK):
@@ -96,7 +110,10 @@ def _weights(reading: Reading, given: Floats, meaning: str | None) -> Floats:
         notes.append(f"Priority was read as a rank: 1 is worth {last:g}, and {last:g} is worth 1.")
     else:
         notes.append("Priority was read as a weight: larger is worth more (see --priority rank).")
-    weights = np.where(reading.parsed(h.ACTIVE, cells.truth) == 0, 0, given)
+    inactive = reading.parsed(h.ACTIVE, cells.truth) == 0
+    for row in np.flatnonzero((required == 1) & (given <= 0) & ~inactive).tolist():
+        reading.fault(row, "it is required, but its priority switches it off; give one above 0")
+    weights = np.where(inactive, 0, given)
     if off := np.count_nonzero(weights <= 0):
         notes.append(f"Left out as switched off (inactive, or priority 0 or negative): {off:,}.")
     return weights

@@ -106,9 +106,8 @@ def table_settings(survey: Survey) -> dict[str, Any]:
 
 
 def stored_table(survey: Survey, agent: Agent, name: str, shape: tuple[int, ...]) -> Any:
-    table = agent.array(name, shape)
     agent.require("fields", table_settings(survey)["fields"])
-    return table
+    return agent.array(name, shape)
 
 
 class TemporalDifference(Learner):
@@ -142,7 +141,7 @@ class TemporalDifference(Learner):
 
 def follow_table(survey: Survey, agent: Agent) -> tuple[Decisions, int, int]:
     """The thesis's Algorithm 4. Also counts the actions, and the invalid ones among them."""
-    require_fit(survey)
+    agent.require("fields", table_settings(survey)["fields"])  # Before any table's shape.
     world = world_of(survey)
     policy = stored_table(survey, agent, "policy", table_shape(world)[:3]).astype(np.int64).ravel()
     actions, invalid = _follow(world, policy.clip(0, len(world.level_s) - 1))

@@ -1,7 +1,9 @@
 """The night problem."""
 
 import datetime as dt
+from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from skysched.arrays import Columns, Floats, Ints, Numbers
 from skysched.errors import IncompleteError, InputError
 from skysched.formats.opening import Source
+from skysched.formats.target_lists import loaded
 from skysched.night import episode
 from skysched.night.bound import Relaxation, relax
 from skysched.night.building import array_model, sky_model
@@ -50,8 +53,8 @@ class Night:
 
     def __init__(
         self,
-        targets: Targets,
-        telescope: Telescope,
+        targets: Targets | Source,
+        telescope: Telescope | str | Path,
         date: TimeLike = None,
         *,
         start: TimeLike = None,
@@ -64,7 +67,7 @@ class Night:
         seeing_arcsec: float | None = None,
         cloud_mag: float = 0.0,
     ) -> None:
-        targets.require_exposures()
+        targets, telescope = loaded(targets, telescope, date)
         date = parse_date(date or _default_date(targets, telescope, start))
         if seeing_arcsec is not None:
             telescope = telescope.changed(site={"zenith_seeing_arcsec": seeing_arcsec})
@@ -191,8 +194,18 @@ class Night:
             "mean_airmass": float(airmass.mean()) if len(airmass) else None,
             "open_shutter_fraction": float(open_s / self.visibility.available.lengths.sum()),
             "unused_columns": list(self.targets.extra),
-            "notes": [*self.targets.origin.notes, *self.progress.notes],
+            "notes": [*self.targets.origin.notes, *self.progress.notes, *self._notes(visits)],
         } | facts
+
+    def _notes(self, visits: Visits) -> Iterator[str]:
+        targets, made = self.targets, np.bincount(visits.target, minlength=len(self.targets))
+        if len(short := np.flatnonzero((made > 0) & (made < targets.visits))):
+            counts = (
+                f"{targets.name[row]} ({made[row]} of {targets.visits[row]})" for row in short
+            )
+            yield f"Only some visits are planned: {', '.join(counts)}."
+        for several in sorted(name for name in set(targets.filter) if "," in name)[:1]:
+            yield f"A night takes {several!r} as one filter. For a visit in each, give a row each."
 
     def require_complete(self, visits: Visits, scheduler: str) -> None:
         """Raise IncompleteError if a target that must be observed is not."""
@@ -213,7 +226,13 @@ class Night:
         if scheduler != "search":
             cure = f"That is under {scheduler}; --scheduler search tries hardest. {cure}"
         raise IncompleteError(
-            "\n".join([*lines, f"The required targets do not all fit.{others} {cure}"])
+            "\n".join(
+                [
+                    *lines,
+                    *self.progress.notes,
+                    f"The required targets do not all fit.{others} {cure}",
+                ]
+            )
         )
 
 

@@ -8,6 +8,7 @@ from skysched.arrays import Floats, Ints, Mask
 from skysched.night.model import Model
 from skysched.night.visibility import Visibility
 from skysched.sky.ephemeris import separation_deg
+from skysched.telescope.dark_time import night_of
 from skysched.times import format_duration, format_time, iso_utc
 
 CROWDED_OUT = "crowded out: no time is left while it is up"
@@ -56,6 +57,11 @@ def _obstacle(
     if opens_s >= night.end_s or closes_s <= night.start_s:
         side, edge_s = ("opens", opens_s) if opens_s >= night.end_s else ("closes", closes_s)
         return f"its window is outside the night: it {side} at {str(iso_utc(edge_s))[:16]} UT"
+    table = night.targets.exposure_table
+    tabled_s = np.zeros(0) if table is None else table.start_s[table.target == target]
+    if len(tabled_s) and (tabled_s[0] >= night.end_s or tabled_s[-1] <= night.start_s):
+        date = night_of(night.telescope.site, tabled_s[0])
+        return f"its exposure table is for another time: the night of {date}"
     remaining = ~(time_s < opens_s - 60) & ~(time_s > closes_s + 60)
     if not (remaining & high).any():
         best_deg = altitude_deg[remaining].max(initial=-90)

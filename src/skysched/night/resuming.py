@@ -36,6 +36,10 @@ def resume(
     if not made.notes:
         return night, NOTHING_DONE._replace(pointing=_aim(targets, pointing, ""))
     start_s = float(np.fmax(night.start_s, made.last_end_s))
+    if start_s > night.end_s - 1:
+        raise InputError(
+            f"The visits in {made.log.origin.source} fill the night. Add --start now, or a time."
+        )
     visits = np.bincount(made.target, minlength=len(targets))
     last_end_s = np.full(len(targets), np.nan)
     np.fmax.at(last_end_s, made.target, np.nan_to_num(made.end_s, nan=start_s))

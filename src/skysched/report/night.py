@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from skysched.report.night_charts import Track, draw_altitudes, draw_path
-from skysched.report.page import Chart, Page, Table, notes_of
+from skysched.report.page import Chart, Page, Table, counted, notes_of
 from skysched.telescope.dark_time import describe_span
 from skysched.times import format_duration, format_time
 
@@ -16,8 +16,8 @@ def night_page(plan: Any) -> Page:
     facts = [f"Priority {plan.score:g} against a bound of {plan.bound:.6g}: {plan.verdict}."]
     if len(plan):
         facts.append(
-            f"{len(plan)} visits, mean airmass {summary['mean_airmass']:.2f}, shutter open "
-            f"{summary['open_shutter_fraction']:.0%} of the time."
+            f"{counted(len(plan), 'visit')}, mean airmass {summary['mean_airmass']:.2f}, "
+            f"shutter open {summary['open_shutter_fraction']:.0%} of the time."
         )
     track = Track.of(plan)
     return Page(

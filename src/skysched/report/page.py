@@ -30,6 +30,10 @@ class Page(NamedTuple):
     tables: Sequence[Table] = ()
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def notes_of(summary: Mapping[str, Any]) -> list[str]:
     unused = ", ".join(summary.get("unused_columns", ()))
     return [*summary.get("notes", ()), *[f"Unused columns: {unused}."] * bool(unused)]

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from skysched.report import survey_charts as charts
-from skysched.report.page import Chart, Page, Table, notes_of
+from skysched.report.page import Chart, Page, Table, counted, notes_of
 
 
 def survey_page(plan: Any) -> Page:
@@ -28,7 +28,7 @@ def survey_page(plan: Any) -> Page:
 
 def survey_heading(summary: dict[str, Any]) -> str:
     return (
-        f"{summary['telescope']}, {summary['nights']:,} nights from {summary['date']}: "
+        f"{summary['telescope']}, {counted(summary['nights'], 'night')} from {summary['date']}: "
         f"{summary['objective']} objective, {summary['sky']} sky, {summary['weather']} weather"
     )
 

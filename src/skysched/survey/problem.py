@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from skysched.done import Done, match_done
 from skysched.errors import InputError
 from skysched.formats.conditions import read_weather, read_windows
 from skysched.formats.opening import Source
+from skysched.formats.target_lists import loaded
 from skysched.problem import Decisions, Visits, visit_columns
 from skysched.sky import weather as weathers
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, simple_tau
@@ -51,8 +53,8 @@ class Survey:
 
     def __init__(
         self,
-        fields: Targets,
-        telescope: Telescope,
+        fields: Targets | Source,
+        telescope: Telescope | str | Path,
         date: TimeLike = None,
         nights: int | None = None,
         *,
@@ -67,11 +69,12 @@ class Survey:
         weather_seed: int = 0,
         done: Source = (),
     ) -> None:
+        fields, telescope = loaded(fields, telescope, date)
+        self._idle_bands = bool(bands) and all(fields.filter)
         if fields.exposure_table is not None:
             raise InputError(
                 f"{fields.origin.source} has exposure tables, which only a night takes."
             )
-        fields.require_exposures()
         self.telescope, self.full_sky, site = telescope, is_full(sky), telescope.site
         if not isinstance(windows, Windows | None):
             windows = read_windows(windows, site)
@@ -95,6 +98,7 @@ class Survey:
     def _set_weather(self, weather: str | Weather | Source, seed: int) -> None:
         site, spans = self.telescope.site, self.calendar.spans
         self.notes = [*self.targets.origin.notes, *self.done.notes]
+        self.notes += ["Every field names its filter, so --bands was not used."] * self._idle_bands
         named = isinstance(weather, str) and weather in ("clear", "simulated")
         self.weather_name = weather if named else "recorded"
         if self.weather_name == "clear":

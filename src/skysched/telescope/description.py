@@ -1,6 +1,7 @@
 """The telescope file."""
 
 import datetime as dt
+import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -49,6 +50,17 @@ class Site(Section):
             return ZoneInfo(self.timezone)
         return dt.timezone(dt.timedelta(hours=round(self.east_deg / 15)))
 
+    @property
+    def seems_mirrored(self) -> bool:
+        """A remote observer may use any zone, so this is only a sign of a slip."""
+        zone_h = (self.zone.utcoffset(dt.datetime(2020, 1, 1)) or dt.timedelta()) / dt.timedelta(
+            hours=1
+        )
+        off_h, mirrored_h = (
+            abs((zone_h + sign * self.east_deg / 15 + 12) % 24 - 12) for sign in (-1, 1)
+        )
+        return off_h > 4 and mirrored_h < 2
+
 
 class Obstruction(Section):
     """A floor on altitude over the sector that runs east from one azimuth to the other."""
@@ -67,6 +79,15 @@ class Limits(Section):
     horizon: tuple[Obstruction, ...] = ()
     min_moon_separation_deg: Annotated[float, Field(ge=0, le=180)] = 30
     max_sun_altitude_deg: Annotated[float, Field(ge=-90, le=90)] = -18
+
+    @field_validator("max_sun_altitude_deg")
+    @classmethod
+    def _is_no_slip(cls, altitude_deg: float) -> float:
+        if 3 <= altitude_deg <= 20:
+            raise ValueError(
+                f"twilight is below the horizon: write -{altitude_deg:g}, or 90 for daylight"
+            )
+        return altitude_deg
 
     @property
     def airmass_limit(self) -> float:
@@ -121,7 +142,13 @@ class Telescope(Section):
     @classmethod
     def load(cls, source: str | Path) -> Self:
         """A preset's name, an MPC observatory code, or the path of a TOML file."""
-        return loading.load(cls, source)
+        telescope = loading.load(cls, source)
+        if telescope.site.seems_mirrored:
+            logging.getLogger("skysched").warning(
+                f"{source}: the time zone fits longitude {-telescope.site.east_deg:g}, and not "
+                f"{telescope.site.east_deg:g}. East is positive."
+            )
+        return telescope
 
     def with_bands(self, filters: Iterable[str]) -> Self:
         """A copy that knows these filters. Those that are new to it get a band's defaults."""
