@@ -59,5 +59,5 @@ def _show(plan: "skysched.Plan") -> None:
         printing.say("  Each one's reason is in --json and in -o report.html.")
     else:
         for reason, names in zip(*left_out.columns.values(), strict=True):
-            printing.paragraph(f"{names} - {reason}", "  ")
+            printing.paragraph(f"{reason} - {names}", "  ")
     printing.facts(page)

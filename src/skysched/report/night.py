@@ -37,10 +37,19 @@ def night_page(plan: Any) -> Page:
 
 
 def _left_out(summary: dict[str, Any]) -> dict[str, list[str]]:
-    names = defaultdict(list)
-    for entry in sorted(summary["dropped"], key=lambda entry: entry["reason"].partition(":")[0]):
-        names[entry["reason"]].append(entry["name"])
-    return {"Why": list(names), "Targets": [", ".join(sharing) for sharing in names.values()]}
+    """A row for each kind of reason. Where the particulars differ, they follow each name."""
+    kinds = defaultdict(list)
+    for entry in summary["dropped"]:
+        kind, _, detail = entry["reason"].partition(": ")
+        kinds[kind].append((entry["name"], detail))
+    rows = {}
+    for kind in sorted(kinds):
+        names, details = zip(*kinds[kind], strict=True)
+        if len(set(details)) == 1:
+            rows[f"{kind}: {details[0]}".removesuffix(": ")] = ", ".join(names)
+        else:
+            rows[kind] = ", ".join(f"{name} ({detail})" for name, detail in kinds[kind])
+    return {"Why": list(rows), "Targets": list(rows.values())}
 
 
 def _timeline(plan: Any) -> dict[str, list[str]]:
