@@ -36,25 +36,34 @@ def solve(
     """
     if seed < 0:
         raise InputError(f"The seed is {seed}. Give 0 or more.")
+    name, schedule = _named(problem.kind, scheduler, policy)
     budget = Budget(time_limit_s, iterations, cores(workers), on_progress)
-    if callable(scheduler):
-        name, decisions = getattr(scheduler, "__name__", "custom"), scheduler(problem, budget, seed)
-    elif policy is not None:
-        agent = fitting_agent(policy, problem.kind, scheduler)
-        name, decisions = (
-            agent.method,
-            schedulers.find(problem.kind, agent.method).act(problem, agent),
-        )
-    elif scheduler in schedulers.LEARNERS[problem.kind]:
-        limits: dict[str, Any] = {"time_limit_s": time_limit_s, "iterations": iterations}
-        agent = train(problem, scheduler, **limits, seed=seed, on_progress=on_progress)
-        name, decisions = scheduler, schedulers.find(problem.kind, scheduler).act(problem, agent)
-    else:
-        name = scheduler or schedulers.default_for(problem.kind)
-        decisions = schedulers.find(problem.kind, name).schedule(problem, budget, seed)
+    decisions = schedule(problem, budget, seed)
     plan = Plan(problem, decisions, name, budget.elapsed_s)
     problem.require_complete(plan.visits, name)
     return plan
+
+
+def _named(
+    kind: str, scheduler: str | Scheduler | None, policy: Agent | str | Path | None
+) -> tuple[str, Scheduler]:
+    """Its module is imported here, before the budget's clock starts."""
+    if callable(scheduler):
+        return getattr(scheduler, "__name__", "custom"), scheduler
+    agent = None if policy is None else fitting_agent(policy, kind, scheduler)
+    name = agent.method if agent else scheduler or schedulers.default_for(kind)
+    module = schedulers.find(kind, name)
+
+    def act(problem: Any, budget: Budget, seed: int) -> Decisions:
+        limits: dict[str, Any] = {
+            "time_limit_s": budget.time_limit_s,
+            "iterations": budget.iterations,
+        }
+        trained = agent or train(problem, name, **limits, seed=seed, on_progress=budget.on_progress)
+        decisions: Decisions = module.act(problem, trained)
+        return decisions
+
+    return name, act if name in schedulers.LEARNERS[kind] else module.schedule
 
 
 def fitting_agent(policy: Agent | str | Path, kind: str, scheduler: str | None) -> Agent:

@@ -43,7 +43,7 @@ class Pilot:
         self._scorer = _scorer(agent or shipped("survey"))
         self._model, self._outlook = (
             survey.model,
-            new_outlook(survey.model, survey.near, CANDIDATES),
+            new_outlook(survey.model, CANDIDATES),
         )
         self._features = np.zeros((CANDIDATES, len(GAMES["survey"].FEATURES)), np.float32)
 

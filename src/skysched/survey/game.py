@@ -55,7 +55,7 @@ class SurveyGame:
 
     def restart(self) -> None:
         self.state = self.problem.new_state()
-        self.outlook = new_outlook(self.model, self.problem.near, CANDIDATES)
+        self.outlook = new_outlook(self.model, CANDIDATES)
         self._move(NOTHING)
 
     def play(self, candidate: int) -> float:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from skysched.arrays import Ints, Records, records
 from skysched.compiled import inlined, subroutine
@@ -13,7 +14,7 @@ from skysched.survey.step import NEVER, State, least_transition_s, preview
 from skysched.survey.view import Vector, along, fiducial_tau, lobes_at, zenith_and_drift
 from skysched.times import DAY_S
 
-_REFRESH_SHARE = 0.25  # Of the time that is left.
+_REFRESH_SHARE = 1 / 3  # Of the time that is left.
 _PRIOR_S = 6e4  # Until it has seen more, the forecast leans on this much clear time.
 _NEAR_FIELDS = 32
 _ROWS_A_LOOK = 300
@@ -34,15 +35,14 @@ class Outlook(NamedTuple):
     seen: Records  # By field: its best rate, for a game that weighs neighbours, and when.
 
 
-def nearest_fields(model: Model) -> Ints:
-    from scipy.spatial import KDTree
-
+def _nearest_fields(model: Model) -> Ints:
     places = np.column_stack([model.fields.x, model.fields.y, model.fields.z])
     count = min(_NEAR_FIELDS, len(places))
     return np.ascontiguousarray(KDTree(places).query(places, count)[1].reshape(-1, count))
 
 
-def new_outlook(model: Model, near: Ints, offers: int) -> Outlook:
+def new_outlook(model: Model, offers: int) -> Outlook:
+    near = _nearest_fields(model)
     memory = records(1, _MEMORY, refresh_s=-NEVER, empty_slot=-1)
     seen = records(len(near), [("turn", "i8"), ("rate", "f8")])
     return Outlook(no_prices(model), near, records(offers, _OFFER), memory, seen)
@@ -62,7 +62,8 @@ def refresh(model: Model, state: State, outlook: Outlook) -> None:
     clarity = seen[
         order[np.searchsorted(np.cumsum(seen_s[order]), draws_s).clip(max=len(seen) - 1)]
     ]
-    effort = Effort(bidders=300 + 300 * len(model.paths), moments=300, rounds=40)
+    bands = len(model.paths)
+    effort = Effort(bidders=300 + 300 * bands, moments=175 + 25 * bands, rounds=40)
     outlook.prices[:] = relax(model, state, slots[clarity > 0], clarity[clarity > 0], effort)
 
     steps = max(_REFRESH_SHARE * len(slots), 0.025 * len(length_s), 12)

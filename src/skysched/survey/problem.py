@@ -26,7 +26,6 @@ from skysched.survey import building, step
 from skysched.survey.bound import upper_bound
 from skysched.survey.calendar import calendar_of, night_number
 from skysched.survey.objectives import Curve, objective_for, tabulate
-from skysched.survey.outlook import nearest_fields
 from skysched.survey.statistics import statistics
 from skysched.targets import Targets
 from skysched.telescope import dark_time
@@ -150,10 +149,6 @@ class Survey:
 
     def new_state(self) -> step.State:
         return self._start.copy()
-
-    @cached_property
-    def near(self) -> Ints:
-        return nearest_fields(self.model)
 
     @cached_property
     def bound(self) -> float:

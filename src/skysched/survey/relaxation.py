@@ -55,7 +55,7 @@ def relax(model: Model, state: State, slots: Ints, clarity: Floats, effort: Effo
         _bid(model, state, market, blur)
         _adjust(model, state, market, moments[0].length_s, blur)
     moments.rate = market.best
-    _price_all(model, state, moments, prices)
+    _price_all(model, state, moments, prices, np.empty(len(model.paths)))
     return prices
 
 
@@ -152,19 +152,28 @@ def _adjust(model: Model, state: State, market: _Market, moment_s: float, blur: 
 
 
 @kernel
-def _price_all(model: Model, state: State, moments: Records, prices: Records) -> None:
+def _price_all(
+    model: Model, state: State, moments: Records, prices: Records, zenith_tau: Floats
+) -> None:
     """Give each row the highest price at which it outbids no moment's rate."""
     for moment in moments:
         zenith = zenith_and_drift(model, moment.slot, moment.time_s)[0]
+        for band in range(len(zenith_tau)):
+            zenith_tau[band] = moment.clarity * fiducial_tau(
+                model, band, moment.slot, 1.0, (0.0, 0.0, 0.0)
+            )
         for field in model.fields:
             height = along(field, zenith)
             if height < model.lowest_sin_altitude:
                 continue
-            lobes = lobes_at(model, field, moment.slot)
             for index in range(field.first_row, field.stop_row):
                 row = model.rows[index]
-                tau = moment.clarity * fiducial_tau(model, row.band, moment.slot, height, lobes)
                 cost = moment.rate * row.cycle_s
+                # τ falls faster than the sine of altitude, which rules most rows out cheaply.
+                if worth(model, state, index, prices[index], zenith_tau[row.band] * height) <= cost:
+                    continue
+                lobes = lobes_at(model, field, moment.slot)
+                tau = moment.clarity * fiducial_tau(model, row.band, moment.slot, height, lobes)
                 if (
                     worth(model, state, index, prices[index], tau) > cost * (1 + 1e-9) > 0
                     and is_wanted(model, state, index)

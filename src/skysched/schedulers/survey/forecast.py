@@ -12,7 +12,7 @@ from skysched.survey.step import NOTHING, State, goes_on, take
 
 class Pilot:
     def __init__(self, survey: Survey, seed: int) -> None:
-        self.model, self.outlook = survey.model, new_outlook(survey.model, survey.near, offers=1)
+        self.model, self.outlook = survey.model, new_outlook(survey.model, offers=1)
 
     def choose(self, state: State) -> int:
         refresh(self.model, state, self.outlook)
