@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 
 import numpy as np
 
@@ -43,16 +42,20 @@ def night_targets(count, seed, longest_s=900):
     )
 
 
+# A child's peak memory starts from its parent's, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run([sys.executable, "-m", "skysched", *sys.argv[1:]], check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
 def command(*arguments, env=None):
     """Seconds, peak megabytes and standard output of one whole `skysched` command."""
-    began = time.perf_counter()
-    words = [sys.executable, "-m", "skysched", *map(str, arguments)]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=env) as process:
-        out = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {' '.join(words)}")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024, out
+    words = [sys.executable, "-c", _LAUNCHER, *map(str, arguments)]
+    out, _, measures = subprocess.check_output(words, text=True, env=env).rstrip().rpartition("\n")
+    return *map(float, measures.split()), out
 
 
 def with_interval(values):
