@@ -84,7 +84,7 @@ def random_survey(seed: int, fields: int = 2000, nights: int = 30, **options: An
 
 
 def _random_date(random: np.random.Generator) -> str:
-    return str(np.datetime64("2027-01-01") + random.integers(3650))
+    return str(np.datetime64("2027-01-01") + np.timedelta64(int(random.integers(3650)), "D"))
 
 
 FAMILIES: dict[str, Any] = {"night": random_night, "survey": random_survey}

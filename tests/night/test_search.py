@@ -103,7 +103,10 @@ def test_the_priced_bound_is_never_below_the_exact_one(monkeypatch, seed):
 
 @pytest.mark.parametrize("seed", range(18))
 def test_plans_pass_the_astropy_checker(seed):
-    telescope, date = random_telescope(seed), np.datetime64("1975-01-01") + 2531 * seed
+    telescope, date = (
+        random_telescope(seed),
+        np.datetime64("1975-01-01") + np.timedelta64(2531 * seed, "D"),
+    )
     night = Night(
         random_targets(40 + 15 * seed, seed), telescope, date, scale_exposures=seed % 4 == 0
     )

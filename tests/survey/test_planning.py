@@ -36,7 +36,13 @@ def test_plans_pass_the_astropy_checker_and_stay_under_the_bound(seed):
         "sky": "simple" if seed % 5 == 0 else "full",
         "weather": "simulated" if seed % 2 else "clear",
     }
-    survey = Survey(fields, telescope, np.datetime64("1980-01-01") + 3111 * seed, 4, **options)
+    survey = Survey(
+        fields,
+        telescope,
+        np.datetime64("1980-01-01") + np.timedelta64(3111 * seed, "D"),
+        4,
+        **options,
+    )
     plan = solve(survey, PILOTS[seed % 4])
     assert 0 < plan.score < plan.bound
     assert oracle.broken_rules(plan.columns, telescope.model_dump()) == {}
