@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 
 import skysched
 from skysched.learning.tables import DEPTH_LEVELS, TIME_LEVELS, Sizes, follow_table
-from skysched.report.study_charts import draw_learning_curve
 
 HERE = Path(__file__).parent
 EPISODES = 1500, 5000, 20_000, 40_000
@@ -28,7 +27,7 @@ def case(name):
 
 
 def optimum(survey):
-    """The best of every count of visits to each target, with waits on a grid of 20 s.
+    """The best counts of visits whose total is near greedy's, with waits on a grid of 20 s.
 
     Wherever two targets are both up, one rises as the other sets, so swapping their visits into
     the order of transit improves both. Only that order need be tried.
@@ -99,7 +98,7 @@ def episodes(survey, plans, folder):
         score = skysched.Plan(survey, decisions).score
         shares = (f"{score / plans[name].score:.2%}" for name in ("greedy", "optimum"))
         rows.append([f"{count:,}", actions, invalid, f"{score:.1f}", *shares, f"{seconds:.2f}"])
-        curve(agent, folder / f"figure-5.{number}.png")
+        agent.write(folder / f"figure-5.{number}.png")
     headings = "Episodes", "Actions", "Invalid", "Score", "Of greedy", "Of the optimum", "Seconds"
     table("Table 5.6: Q-learning, three targets", headings, *rows)
 
@@ -126,12 +125,6 @@ def plot(path, xlabel, ylabel, lines, **style):
         axes.plot(x, y, label=label)
     axes.set(xlabel=xlabel, ylabel=ylabel, **style)
     axes.legend()
-    figure.savefig(path)
-
-
-def curve(agent, path):
-    figure = Figure((6, 3.6), 130, layout="constrained")
-    draw_learning_curve(agent.curve, "Score", figure)
     figure.savefig(path)
 
 
@@ -180,7 +173,7 @@ def main(folder):
     quantisation()
     depths("Table 5.4", first)
     depths("Table 5.5", second)
-    curve(skysched.train(two, "q-learning", iterations=1500), folder / "figure-5.2.png")
+    skysched.train(two, "q-learning", iterations=1500).write(folder / "figure-5.2.png")
     episodes(three, second, folder)
     algorithms("Table 5.7: three targets", three, second)
     algorithms("The same for two targets", two, first)

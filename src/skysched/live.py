@@ -9,7 +9,7 @@ from skysched import schedulers
 from skysched.errors import InputError
 from skysched.learning.agents import Agent
 from skysched.sky.weather import CLOUD_MAG, SEEING_ARCSEC, Weather
-from skysched.solving import fitting_agent
+from skysched.solving import chosen
 from skysched.survey import step
 from skysched.survey.problem import Survey
 from skysched.times import DAY_S, TimeLike, iso_utc, parse_time_s
@@ -40,12 +40,11 @@ class LiveSurvey:
     ) -> None:
         self.survey = survey.with_weather("clear")
         self._model, self._state = self.survey.model, self.survey.new_state()
-        agents = [] if policy is None else [fitting_agent(policy, survey.kind, scheduler)]
-        name = agents[0].method if agents else scheduler or schedulers.default_for(survey.kind)
+        name, agent = chosen(survey.kind, scheduler, policy)
         module = schedulers.find(survey.kind, name)
         if not hasattr(module, "Pilot"):
             raise InputError(f"The scheduler {name} cannot run live. Use forecast or policy.")
-        self._pilot = module.Pilot(self.survey, seed, *agents)
+        self._pilot = module.Pilot(self.survey, seed, *[agent] if agent else ())
         self._known_slots, self._reported = 0, set[tuple[int, str]]()
 
     @property

@@ -49,9 +49,8 @@ def _named(
 ) -> tuple[str, Scheduler]:
     """Its module is imported here, before the budget's clock starts."""
     if callable(scheduler):
-        return getattr(scheduler, "__name__", "custom"), scheduler
-    agent = None if policy is None else fitting_agent(policy, kind, scheduler)
-    name = agent.method if agent else scheduler or schedulers.default_for(kind)
+        return name_of(scheduler), scheduler
+    name, agent = chosen(kind, scheduler, policy)
     module = schedulers.find(kind, name)
 
     def act(problem: Any, budget: Budget, seed: int) -> Decisions:
@@ -64,6 +63,20 @@ def _named(
         return decisions
 
     return name, act if name in schedulers.LEARNERS[kind] else module.schedule
+
+
+def name_of(scheduler: str | Scheduler) -> str:
+    return scheduler if isinstance(scheduler, str) else getattr(scheduler, "__name__", "custom")
+
+
+def chosen(
+    kind: str, scheduler: str | None, policy: Agent | str | Path | None
+) -> tuple[str, Agent | None]:
+    """The scheduler's name, and the agent that it plans with if one was given."""
+    if policy is None:
+        return scheduler or schedulers.default_for(kind), None
+    agent = fitting_agent(policy, kind, scheduler)
+    return agent.method, agent
 
 
 def fitting_agent(policy: Agent | str | Path, kind: str, scheduler: str | None) -> Agent:

@@ -18,7 +18,7 @@ TRUTH = BLANCO.changed(
 
 
 def simulated_log(telescope, nights, bands="gi", scheduler="random", **options):
-    """As an observatory would keep it: with noise, pauses and missing rows."""
+    """As an observatory would keep it: with noise and missing rows."""
     fields = Footprint((-65, 5)).grid(500, exposure_s=200)
     survey = Survey(
         fields, telescope, "2027-03-01", nights, bands=bands, weather="simulated", **options

@@ -61,6 +61,11 @@ class Agent:
         return json.dumps({"format": "skysched agent", "version": FORMAT_VERSION} | facts)
 
 
+def episodes_of(resumed: Agent | None) -> int:
+    """It joins the seed, so that resumed training does not draw the same numbers again."""
+    return len(resumed.curve) if resumed else 0
+
+
 def read_agent(path: str | Path) -> Agent:
     try:
         arrays = _read_npz(path) if str(path).lower().endswith(".npz") else _read_hdf5(path)

@@ -7,7 +7,7 @@ import numpy as np
 
 from skysched.arrays import Floats, Ints, Mask
 from skysched.game import CANDIDATES, Game
-from skysched.learning.agents import Agent
+from skysched.learning.agents import Agent, episodes_of
 from skysched.learning.games import GAMES
 from skysched.learning.gradients import jnp, new_optimiser_state
 from skysched.learning.learner import Curriculum, Learner
@@ -16,8 +16,7 @@ from skysched.learning.networks import (
     forward,
     in_numpy,
     named_arrays,
-    new_layers,
-    stored_layers,
+    starting_layers,
 )
 
 _GAMES = 16
@@ -48,14 +47,12 @@ class GameLearner(Learner):
 
     def __init__(self, curriculum: Curriculum, seed: int, resumed: Agent | None) -> None:
         self._curriculum, self._game = curriculum, GAMES[curriculum.kind]
-        self.random = np.random.default_rng([seed, len(resumed.curve) if resumed else 0])
+        self.random = np.random.default_rng([seed, episodes_of(resumed)])
         inputs = {"scorer": len(self._game.FEATURES), "critic": 2 * len(self._game.FEATURES)}
         if resumed:
             resumed.require("features", list(self._game.FEATURES))
         self.networks = {
-            name: stored_layers(resumed, name, size)
-            if resumed
-            else new_layers(self.random, size, _WIDTH)
+            name: starting_layers(resumed, name, self.random, size, _WIDTH)
             for name, size in inputs.items()
         }
         self.optimiser = new_optimiser_state(self.networks)

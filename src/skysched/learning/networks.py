@@ -20,13 +20,19 @@ def forward(layers: Layers, inputs: Any) -> Any:
     return (inputs @ weights + bias)[..., 0]
 
 
-def new_layers(random: np.random.Generator, inputs: int, width: int) -> Layers:
+def _new_layers(random: np.random.Generator, inputs: int, width: int) -> Layers:
     """Two hidden layers. The output starts near 0."""
     gains = 2**0.5, 2**0.5, 0.01
     return [
         (random.normal(0, gain / rows**0.5, (rows, columns)).astype("f4"), np.zeros(columns, "f4"))
         for (rows, columns), gain in zip(pairwise([inputs, width, width, 1]), gains, strict=True)
     ]
+
+
+def starting_layers(
+    resumed: Agent | None, name: str, random: np.random.Generator, inputs: int, width: int
+) -> Layers:
+    return stored_layers(resumed, name, inputs) if resumed else _new_layers(random, inputs, width)
 
 
 def in_numpy(layers: Layers) -> Layers:

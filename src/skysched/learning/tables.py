@@ -8,7 +8,7 @@ import numpy as np
 from skysched.arrays import Floats, Ints
 from skysched.compiled import inlined, kernel
 from skysched.errors import InputError
-from skysched.learning.agents import Agent
+from skysched.learning.agents import Agent, episodes_of
 from skysched.learning.learner import Curriculum, Learner
 from skysched.problem import Decisions
 from skysched.randomness import below, new_stream, uniform
@@ -125,7 +125,7 @@ class TemporalDifference(Learner):
             self._q = stored_table(self._survey, resumed, "q", shape).astype(float)
         else:
             self._q = np.random.default_rng(seed).random(shape)
-        self._stream = new_stream(seed, len(resumed.curve) if resumed else 0)
+        self._stream = new_stream(seed, episodes_of(resumed))
 
     def learn(self, share: float, most_episodes: int) -> list[float]:
         q = self._q.reshape(-1, self._q.shape[-1])
@@ -143,7 +143,7 @@ def follow_table(survey: Survey, agent: Agent) -> tuple[Decisions, int, int]:
     """The thesis's Algorithm 4. Also counts the actions, and the invalid ones among them."""
     agent.require("fields", table_settings(survey)["fields"])  # Before any table's shape.
     world = world_of(survey)
-    policy = stored_table(survey, agent, "policy", table_shape(world)[:3]).astype(np.int64).ravel()
+    policy = agent.array("policy", table_shape(world)[:3]).astype(np.int64).ravel()
     actions, invalid = _follow(world, policy.clip(0, len(world.level_s) - 1))
     return world.state.decisions(survey.model), actions, invalid
 

@@ -4,6 +4,8 @@ Its distance is here the transition time. Its two divisions can meet a zero, so 
 added to each divisor.
 """
 
+from functools import cached_property
+
 from skysched.arrays import Record
 from skysched.compiled import inlined, kernel
 from skysched.night.episode import Episode, list_choices, new_episode, restart, visit
@@ -17,10 +19,14 @@ class PosterGame:
         self.model, self.episode = model, new_episode(model)
         self.total = float(model.nodes.priority.sum()) or 1.0
         self.restart()
-        # A greedy night's rewards then add up to 10, less that of a first visit with no slew.
-        rewards = [self.play(1.0) for _ in iter(lambda: self.over, True)]
-        self.reward_scale = 10 / (sum(rewards[1:]) or sum(rewards) or 1)
-        self.restart()
+
+    @cached_property
+    def reward_scale(self) -> float:
+        """A greedy night's rewards then add up to 10, less that of a first visit with no slew."""
+        greedy, rewards = PosterGame(self.model), []
+        while not greedy.over:
+            rewards.append(greedy.play(1.0))
+        return 10 / (sum(rewards[1:]) or sum(rewards) or 1)
 
     def restart(self) -> None:
         restart(self.model, self.episode)

@@ -1,10 +1,12 @@
 """The charts of one night's visits, planned or logged."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skysched.arrays import Floats, Texts
+from skysched.log import Log
 from skysched.report.page import Canvas
 from skysched.sky.brightness import Heavens
 from skysched.sky.ephemeris import Pointing, Sky, unit_vectors
@@ -23,20 +25,21 @@ class Track(NamedTuple):
 
     telescope: Telescope
     noon_s: float
-    name: Texts
-    filter: Texts
-    ra_deg: Floats
-    dec_deg: Floats
-    start_s: Floats
-    end_s: Floats
+    visits: Log
 
     @classmethod
     def of(cls, plan: Any) -> "Track":
         problem, visits = plan.problem, plan.visits
-        listed = (getattr(problem.targets, key)[visits.target] for key in cls._fields[2:6])
-        times_s = problem.origin_s + visits.start_s, problem.origin_s + visits.end_s
-        noon_s = dark_time.noon_s(problem.telescope.site, problem.date)
-        return cls._make([problem.telescope, noon_s, *listed, *times_s])
+        listed, row = problem.targets, visits.target
+        log = replace(
+            Log.of_names(listed.name[row]),
+            filter=listed.filter[row],
+            ra_deg=listed.ra_deg[row],
+            dec_deg=listed.dec_deg[row],
+            start_s=problem.origin_s + visits.start_s,
+            end_s=problem.origin_s + visits.end_s,
+        )
+        return cls(problem.telescope, dark_time.noon_s(problem.telescope.site, problem.date), log)
 
     @property
     def sky(self) -> Sky:
@@ -45,32 +48,38 @@ class Track(NamedTuple):
     def pointing(self, time_s: Floats) -> Pointing:
         """A row a visit, and a column a time."""
         sky = self.sky
-        direction = sky.apparent(unit_vectors(self.ra_deg, self.dec_deg), self.noon_s + DAY_S / 2)
+        direction = sky.apparent(
+            unit_vectors(self.visits.ra_deg, self.visits.dec_deg), self.noon_s + DAY_S / 2
+        )
         return sky.pointing(direction[:, None], time_s)
 
 
 def draw_altitudes(track: Track, canvas: Canvas) -> None:
-    axes, sky = canvas.subplots(), track.sky
+    axes, sky, visits = canvas.subplots(), track.sky, track.visits
     time_s = _sunless_s(track)
+    heavens = Heavens.at(sky, time_s)
     for twilight_deg in _TWILIGHTS_DEG:
-        light = sky.sun_altitude_deg(time_s) > twilight_deg
+        light = heavens.sun_altitude_deg > twilight_deg
         axes.fill_between(time_s, 0, 90, where=light, color="#f0a030", alpha=0.13, linewidth=0)
-    lit = (1 + np.cos(np.radians(Heavens.at(sky, time_s).moon_phase_deg.mean()))) / 2
+    lit = (1 + np.cos(np.radians(heavens.moon_phase_deg.mean()))) / 2
     axes.plot(time_s, sky.moon_altitude_deg(time_s), "--", c="0.4", label=f"Moon, {lit:.0%} lit")
-    if len(track.name) <= _MOST_CURVES:
+    if len(visits) <= _MOST_CURVES:
         axes.plot(time_s, track.pointing(time_s).altitude_deg.T, color="0.8", linewidth=0.6)
-    during_s = np.linspace(track.start_s, track.end_s, 8, axis=1)
+    during_s = np.linspace(visits.start_s, visits.end_s, 8, axis=1)
     altitude_deg = track.pointing(during_s).altitude_deg
-    for band in sorted(set(track.filter)):
-        own = track.filter == band
+    for number, band in enumerate(sorted(set(visits.filter))):
+        own = visits.filter == band
         strokes = _strokes(during_s[own]), _strokes(altitude_deg[own])
-        colour = f"C{sorted(set(track.filter)).index(band)}"
         axes.plot(
-            *strokes, c=colour, linewidth=3.5, solid_capstyle="round", label=f" {band or 'Visits'}"
+            *strokes,
+            c=f"C{number}",
+            linewidth=3.5,
+            solid_capstyle="round",
+            label=f" {band or 'Visits'}",
         )
-    if len(track.name) <= _MOST_NAMES:
+    if len(visits) <= _MOST_NAMES:
         middles = during_s.mean(axis=1), altitude_deg.min(axis=1)
-        _label_visits(axes, track.name, *middles, float(np.ptp(time_s)) / 62)
+        _label_visits(axes, visits.name, *middles, float(np.ptp(time_s)) / 62)
     label_hours(axes, track, time_s)
     axes.set(xlim=time_s[[0, -1]], ylim=(0, 90), ylabel="Altitude (°)")
     legend = canvas.legend(loc="outside lower center", ncols=6, columnspacing=1, handlelength=1.4)
@@ -80,17 +89,17 @@ def draw_altitudes(track: Track, canvas: Canvas) -> None:
 
 def draw_path(track: Track, canvas: Canvas) -> None:
     """As the sky looks overhead, with north up and east to the left."""
-    axes = canvas.add_subplot(projection="polar")
+    axes, visits = canvas.add_subplot(projection="polar"), track.visits
     axes.set_theta_zero_location("N")
     _shade_limits(axes, track.telescope)
-    middle_s = (track.start_s + track.end_s) / 2
+    middle_s = (visits.start_s + visits.end_s) / 2
     pointing = track.pointing(middle_s[:, None])
     place = np.radians(pointing.azimuth_deg[:, 0]), 90 - pointing.altitude_deg[:, 0]
     axes.plot(*place, color="0.55", linewidth=0.7)
     night_s = _sunless_s(track)
     size = np.clip(2500 / max(len(middle_s), 1), 9, 50)
     dots = axes.scatter(*place, size, middle_s, zorder=3, vmin=night_s[0], vmax=night_s[-1])
-    for name, *where in zip(track.name, *place, strict=True) if len(middle_s) <= 15 else ():
+    for name, *where in zip(visits.name, *place, strict=True) if len(middle_s) <= 15 else ():
         axes.annotate(
             name[:20], where, (5, 5), textcoords="offset points", size=9, parse_math=False
         )
@@ -115,10 +124,10 @@ def _shade_limits(axes: Any, telescope: Telescope) -> None:
 
 def _sunless_s(track: Track) -> Floats:
     """From just before sunset to just after sunrise, and over every visit."""
-    time_s = track.noon_s + np.linspace(0, DAY_S, 721)
+    time_s, visits = track.noon_s + np.linspace(0, DAY_S, 721), track.visits
     altitude_deg = track.sky.sun_altitude_deg(time_s)
     shown_s = np.concatenate(
-        [time_s[altitude_deg < max(2, altitude_deg.min() + 2)], track.start_s, track.end_s]
+        [time_s[altitude_deg < max(2, altitude_deg.min() + 2)], visits.start_s, visits.end_s]
     )
     return np.linspace(shown_s.min(), shown_s.max(), 400)
 

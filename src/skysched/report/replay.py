@@ -1,5 +1,6 @@
 """Logged nights beside our plans for them."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,8 +20,7 @@ _CAVEAT = (
 def replay_page(replay: Any) -> Page:
     summary, night, log = replay.summary(), replay.night, replay.night.log
     ours = Track.of(replay.plan)
-    theirs = ours._replace(filter=log.filter, ra_deg=log.ra_deg, dec_deg=log.dec_deg)
-    theirs = theirs._replace(name=log.name, start_s=log.start_s, end_s=night.end_s)
+    theirs = ours._replace(visits=replace(log, end_s=night.end_s))
     facts = [
         f"Our plan gathers {summary['gain']:+.1%} effective time against the logged sequence.",
         f"Logged exposures and their overheads fill {summary['coverage']:.0%} of the "
@@ -88,7 +88,7 @@ def _draw_progress(replay: Any, ours: Track, canvas: Canvas) -> None:
         night.end_s, np.cumsum(replay.modelled_tau * log.open_s), label="Logged, as modelled"
     )
     gathered.plot(
-        ours.end_s, np.cumsum(replay.planned_tau * replay.planned_open_s), label="Replanned"
+        ours.visits.end_s, np.cumsum(replay.planned_tau * replay.planned_open_s), label="Replanned"
     )
     gathered.set_ylabel("Effective seconds")
     gathered.legend(loc="upper left")

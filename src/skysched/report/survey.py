@@ -14,7 +14,7 @@ def survey_page(plan: Any) -> Page:
         for band in summary["bands"]
     ]
     return Page(
-        survey_heading(summary),
+        _heading(summary),
         [*_facts(plan, summary), *notes_of(summary)],
         [
             Chart("Progress against the bound", partial(charts.draw_progress, plan), 2.8),
@@ -26,7 +26,7 @@ def survey_page(plan: Any) -> Page:
     )
 
 
-def survey_heading(summary: dict[str, Any]) -> str:
+def _heading(summary: dict[str, Any]) -> str:
     return (
         f"{summary['telescope']}, {counted(summary['nights'], 'night')} from {summary['date']}: "
         f"{summary['objective']} objective, {summary['sky']} sky, {summary['weather']} weather"

@@ -17,7 +17,7 @@ from skysched.plan import HEADLINES
 from skysched.report.comparison import comparison_page, reach
 from skysched.report.page import Page
 from skysched.report.result import Result
-from skysched.solving import Scheduler, fitting_agent, solve
+from skysched.solving import Scheduler, fitting_agent, name_of, solve
 from skysched.survey.problem import Survey
 
 _USUAL = {
@@ -98,7 +98,7 @@ def _entries(
     for scheduler in schedulers or _USUAL[kind]:
         if isinstance(scheduler, str):
             known.require_known(kind, scheduler)
-        name = scheduler if isinstance(scheduler, str) else getattr(scheduler, "__name__", "custom")
+        name = name_of(scheduler)
         if name in entries:
             raise InputError(f"Two schedulers are named {name}. Give each once.")
         entries[name] = {"scheduler": scheduler}

@@ -117,7 +117,7 @@ class Replay(Result):
         return self.plan.columns | {"tau": self.planned_tau.round(6)}
 
     def summary(self) -> dict[str, Any]:
-        night, log = self.night, self.night.log
+        night, log, planned = self.night, self.night.log, self.plan.summary()
         modelled_s, planned_s = (
             self.modelled_tau @ log.open_s,
             self.planned_tau @ self.planned_open_s,
@@ -135,7 +135,7 @@ class Replay(Result):
             "coverage": night.coverage,
             "measured_share": night.measured,
             "notes": night.notes,
-        } | {key: self.plan.summary()[key] for key in HEADLINES}
+        } | {key: planned[key] for key in HEADLINES}
 
     def page(self) -> Page:
         return replay_page(self)

@@ -27,7 +27,7 @@ def observations(survey: Survey, visits: Visits) -> Columns:
         visits.exposure_s * fields.count[row],
         unit_vectors(fields.ra_deg, fields.dec_deg)[row],
     )
-    night = night_number(visits.start_s)
+    night, names = night_number(visits.start_s), band_names(survey)[row]
     continues = np.diff(night, prepend=0) == 0
     parallactic_rad = erfa.hd2pa(
         pointing.hour_angle_rad, pointing.dec_rad, np.radians(sky.latitude_deg)
@@ -40,8 +40,8 @@ def observations(survey: Survey, visits: Visits) -> Columns:
         "observationStartMJD": start_s / DAY_S + UNIX_EPOCH_MJD,
         "observationStartLST": 15 * sky.sidereal_time_h(start_s),
         "night": night,
-        "band": band_names(survey)[row],
-        "filter": band_names(survey)[row],
+        "band": names,
+        "filter": names,
         "numExposures": fields.count[row],
         "visitExposureTime": open_s,
         "visitTime": visits.end_s - visits.start_s,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skysched.learning import learner
-from skysched.learning.agents import Agent
+from skysched.learning.agents import Agent, episodes_of
 from skysched.learning.buffer import ReplayBuffer
 from skysched.learning.gradients import descend, jax, jnp, new_optimiser_state, optax
 from skysched.learning.networks import (
@@ -16,7 +16,7 @@ from skysched.learning.networks import (
     forward,
     in_numpy,
     named_arrays,
-    new_layers,
+    starting_layers,
     stored_layers,
 )
 from skysched.night.poster import PosterGame
@@ -37,10 +37,10 @@ class Learner(learner.Learner):
 
     def __init__(self, curriculum: learner.Curriculum, seed: int, resumed: Agent | None) -> None:
         self._game = PosterGame(curriculum.only().model)
-        self._random = random = np.random.default_rng([seed, len(resumed.curve) if resumed else 0])
+        self._random = random = np.random.default_rng([seed, episodes_of(resumed)])
         self._replay = ReplayBuffer(20_000, random)
         actor, critic = (
-            stored_layers(resumed, name, inputs) if resumed else new_layers(random, inputs, WIDTH)
+            starting_layers(resumed, name, random, inputs, WIDTH)
             for name, inputs in (("actor", 1), ("critic", 2))
         )
         self._state = (

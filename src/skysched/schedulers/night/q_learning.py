@@ -10,7 +10,7 @@ import numpy as np
 from skysched.arrays import Floats, Ints
 from skysched.compiled import kernel
 from skysched.learning import learner
-from skysched.learning.agents import Agent
+from skysched.learning.agents import Agent, episodes_of
 from skysched.learning.tables import best_action, epsilon_greedy
 from skysched.night import poster
 from skysched.night.episode import Episode, list_choices, restart
@@ -37,7 +37,7 @@ class Learner(learner.Learner):
         )
         self._best = resumed.array("policy", (STATES,)) if resumed else self._q.argmax(1)
         self._best_score = play(self._game, self._best).priority
-        self._stream = new_stream(seed, len(resumed.curve) if resumed else 0)
+        self._stream = new_stream(seed, episodes_of(resumed))
 
     def learn(self, share: float, most_episodes: int) -> list[float]:
         game, epsilon = self._game, 0.02 ** min(1.25 * share, 1)

@@ -68,7 +68,7 @@ def robust_fit(
         without, fewer_doubts = fit({k: v for k, v in best.values.items() if k != worst})
         if night_scatter or without.loss <= _HARMLESS * best.loss:
             best, doubts = without, fewer_doubts
-        else:  # It is not pinned down, but with no weather to blame, they rule out its base.
+        else:  # The data do not pin it down, but with no weather to blame they rule out its base.
             needed.add(worst)
     return best
 
