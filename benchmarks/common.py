@@ -7,7 +7,7 @@ import sys
 import numpy as np
 
 import skysched
-from skysched.report.comparison import reach
+from skysched.studies.comparison import reach
 
 # One window a target and slews that do not depend on time, so that every peer can model it.
 PLAIN_TELESCOPE = """\

@@ -10,7 +10,7 @@ import numpy as np
 from common import command, header, row
 
 import skysched
-from skysched.formats.exposure_logs import under_the_sky
+from skysched.model.logbook import Logbook
 from skysched.sky.atmosphere import simple_tau
 from skysched.sky.brightness import Band
 from skysched.studies.calibration import tau_errors
@@ -38,9 +38,9 @@ def fit(folder):
     log = folds.log
     early = log.start_s < np.quantile(log.start_s, 2 / 3)
     telescope, late = skysched.calibrate(log.take(early), unfitted()).telescope, log.take(~early)
-    seen = under_the_sky(late, telescope)
-    clarity = simple_tau(seen.zenith_seeing_arcsec(telescope.bands, late.fwhm_arcsec), 1.0)
-    tau = seen.tau(telescope.bands) * clarity
+    seen = Logbook(late, telescope)
+    weather_factor = simple_tau(seen.zenith_seeing_arcsec(telescope.bands), 1.0)
+    tau = seen.tau(telescope.bands) * weather_factor
     header(
         "Band",
         "Five folds: R²",

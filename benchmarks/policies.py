@@ -15,8 +15,7 @@ from common import header, row, with_interval
 
 import skysched
 from skysched.families import random_night, random_survey
-from skysched.learning.games import GAMES
-from skysched.schedulers.policy import shipped
+from skysched.learning.policy import shipped
 
 SKIES = {
     "Simple sky": {"sky": "simple", "bands": None, "weather": "clear", "objective": "volume"},
@@ -37,17 +36,17 @@ SKIES = {
 
 def untrained(problem, budget, seed):
     """Any of the candidates, by chance: what a network knows before it learns."""
-    game, random = GAMES[problem.kind](problem), np.random.default_rng(seed)
-    while game.count:
-        game.play(int(random.integers(game.count)))
-    return game.decisions()
+    candidates, random = problem.candidates(), np.random.default_rng(seed)
+    while candidates.count:
+        candidates.play(int(random.integers(candidates.count)))
+    return candidates.decisions()
 
 
 def first_candidate(problem, budget, seed):
-    game = GAMES[problem.kind](problem)
-    while game.count:
-        game.play(0)
-    return game.decisions()
+    candidates = problem.candidates()
+    while candidates.count:
+        candidates.play(0)
+    return candidates.decisions()
 
 
 def night(agents):

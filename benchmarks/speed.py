@@ -14,9 +14,9 @@ from astropy.coordinates import Angle
 from common import command, header, one_core, row
 
 import skysched
+from skysched.api.schedulers import LEARNERS, PLANNERS
 from skysched.families import random_night, random_survey
 from skysched.formats.writing import write_table
-from skysched.schedulers import LEARNERS, PLANNERS
 
 NIGHT = "targets.csv --telescope keck2 --date 2029-05-11"
 SURVEY = "fields.csv --telescope blanco --date 2029-05-11 --nights {nights} --weather simulated"
@@ -112,7 +112,9 @@ def rates():
 
 
 def ddpg_rate(night):
-    from skysched.schedulers.night import ddpg
+    from skysched.sources.poster import ddpg
+
+    pass
 
     with patch.object(ddpg, "_update", wraps=ddpg._update) as update:
         seconds = timed(skysched.train, night, "ddpg", iterations=200)[0]

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import skysched
-from skysched.learning.tables import DEPTH_LEVELS, TIME_LEVELS, Sizes, follow_table
+from skysched.sources.thesis.tables import DEPTH_LEVELS, TIME_LEVELS, Sizes, follow_table
 
 HERE = Path(__file__).parent
 EPISODES = 1500, 5000, 20_000, 40_000
@@ -130,7 +130,7 @@ def plot(path, xlabel, ylabel, lines, **style):
 
 def model_figures(two, folder):
     visits = np.arange(1, 101)
-    volume = two.objective.curve(480.0 * np.append(0, visits))
+    volume = two.worth.curve(480.0 * np.append(0, visits))
     lines = {"Accumulated": (visits, volume[1:]), "Of each visit": (visits, np.diff(volume))}
     plot(folder / "figure-3.1.png", "Visits at τ = 1", "Reward", lines)
     varied = {"time_levels": range(2, 101), "depth_levels": range(2, 51), "targets": range(1, 13)}
@@ -147,13 +147,13 @@ def sky_figures(two, three, folder):
     time_s = np.linspace(two.model.slots.start_s[0], two.model.slots.end_s[-1], 200)
     hours = (time_s - time_s[0]) / 3600
     lines = {
-        name: (hours, two.pointing(np.full(200, row), time_s).altitude_deg)
+        name: (hours, two.requests.view(row, two.origin_s + time_s).altitude_deg)
         for row, name in enumerate(two.targets.name)
     }
     plot(folder / "figure-5.1.png", "Hours from the start", "Altitude (°)", lines, ylim=(0, 90))
     figure = Figure((4.4, 4.4), 130, layout="constrained")
     axes = figure.add_subplot(projection="polar", theta_offset=np.pi / 2, ylim=(0, 100))
-    middle = three.pointing(np.arange(3), np.full(3, time_s.mean()))
+    middle = three.requests.view(np.arange(3), three.origin_s + time_s.mean())
     for name, azimuth_deg, altitude_deg in zip(
         three.targets.name, middle.azimuth_deg, middle.altitude_deg, strict=True
     ):

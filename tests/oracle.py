@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import contextmanager
+from itertools import accumulate
 
 import numpy as np
 from astropy import units as u
@@ -47,15 +48,54 @@ def hardie(altitude_deg):
     return 1 + excess - 0.0018167 * excess - 0.002875 * excess**2 - 0.0008083 * excess**3
 
 
-def broken_rules(plan, telescope, samples=5):
-    """`plan` maps headings to columns, and `telescope` is the telescope file as a dict."""
+def broken_rules(plan, telescope, samples=5, listed=None):
+    """`plan` and `listed`, the list, map headings to columns. `telescope` is its file as a dict."""
+    listed = listed or {"name": plan["name"], "filter": plan["filter"]}
+    filters = listed.get("filter", [""] * len(listed["name"]))
+    rows = {key: row for row, key in enumerate(zip(listed["name"], filters, strict=True))}
+    keys = zip(plan["name"], plan["filter"], strict=True)
+    row = np.array([rows.get(key, rows.get((key[0], ""))) for key in keys])
+
+    def own(heading, default=np.nan):
+        """Each visit's value in a column of the list."""
+        if heading not in listed:
+            return np.full(len(row), default)
+        values = np.asarray(listed[heading])[row]
+        return np.where(np.isnan(values), default, values) if values.dtype.kind == "f" else values
+
     with offline():
         start, end = (Time(np.asarray(plan[key], str)) for key in ("start_utc", "end_utc"))
-        rules = _limits(plan, telescope, start, end, samples) | _timing(plan, telescope, start, end)
+        rules = _limits(plan, telescope, start, end, samples, own) | _timing(
+            plan, telescope, start, end
+        )
+        rules |= _requests(plan, start, end, row, own) if "ra_deg" in listed else {}
     return {rule: np.flatnonzero(~held).tolist() for rule, held in rules.items() if not held.all()}
 
 
-def _limits(plan, telescope, start, end, samples):
+def _requests(plan, start, end, row, own):
+    """What each row asks for itself."""
+    rules, tau = {}, np.asarray(plan["tau"])
+    for heading, sign, time in (("earliest_utc", 1, start), ("latest_utc", -1, end)):
+        given = own(heading, "")
+        edge = Time(np.where(given == "", time.isot, given).astype(str))
+        rules[heading] = sign * (time - edge).sec > -0.002
+    wanted_s = own("exposure_s")
+    scaled = np.abs(plan["exposure_s"] * tau / wanted_s - 1) < 0.02
+    rules["exposure"] = ~(np.abs(plan["exposure_s"] - wanted_s) > 1e-3) | scaled
+    rules["count"] = plan["count"] == own("count", 1)
+    rules["gap"], rules["visits"] = np.ones((2, len(row)), bool)
+    place = np.asarray(plan["name"]) if "night" in plan else row
+    start_s, end_s, gap_s, last = start.unix, end.unix, own("min_gap_s", 0), {}
+    for visit, key in enumerate(place):
+        if key in last:
+            rules["gap"][visit] = start_s[visit] - end_s[last[key]] > gap_s[last[key]] - 0.002
+        last[key] = visit
+        if "night" not in plan:
+            rules["visits"][visit] = (row[: visit + 1] == key).sum() <= own("visits", 1)[visit]
+    return rules
+
+
+def _limits(plan, telescope, start, end, samples, own):
     site, limits = telescope["site"], telescope["limits"]
     time = start[:, None] + (end - start)[:, None] * np.linspace(0, 1, samples)
     ra_deg, dec_deg = (np.asarray(plan[key])[:, None] for key in ("ra_deg", "dec_deg"))
@@ -71,11 +111,18 @@ def _limits(plan, telescope, start, end, samples):
     slack_h = ARCMIN_DEG / 15 / np.cos(equatorial.dec.rad)
     rules = {
         "twilight": body(site, "sun", time).alt.deg <= limits["max_sun_altitude_deg"] + ARCMIN_DEG,
-        "airmass": hardie(altitude_deg + ARCMIN_DEG) <= airmass,
+        "airmass": hardie(altitude_deg + ARCMIN_DEG) <= own("max_airmass", airmass)[:, None],
+        "own floor": altitude_deg >= own("min_altitude_deg", 0)[:, None] - ARCMIN_DEG,
+        "declination": (equatorial.dec.deg >= limits["min_dec_deg"] - ARCMIN_DEG)
+        & (equatorial.dec.deg <= limits["max_dec_deg"] + ARCMIN_DEG),
         "floor": altitude_deg >= (limits["min_altitude_deg"] or 0) - ARCMIN_DEG,
         "ceiling": altitude_deg <= limits["max_altitude_deg"] + ARCMIN_DEG,
         "hour angle": np.abs(equatorial.ha.hour) <= greatest_h + slack_h,
-        "moon": (sky.separation(moon).deg >= limits["min_moon_separation_deg"] - ARCMIN_DEG)
+        "moon": (
+            sky.separation(moon).deg
+            >= own("min_moon_separation_deg", limits["min_moon_separation_deg"])[:, None]
+            - ARCMIN_DEG
+        )
         | (moon.alt.deg < ARCMIN_DEG),
     }
     for number, sector in enumerate(limits["horizon"]):
@@ -116,8 +163,8 @@ def _timing(plan, telescope, start, end):
             (np.abs(reached.alt.deg - left.alt.deg) - 2 * ARCMIN_DEG)
             / (slew["altitude_rate_deg_per_s"] or rate),
         )
-    filters = np.asarray(plan["filter"], str)
-    changes = (filters[1:] != filters[:-1]) & (filters[1:] != "") & (filters[:-1] != "")
+    mounted = np.array(list(accumulate(plan["filter"], lambda before, own: own or before)), str)
+    changes = (mounted[1:] != mounted[:-1]) & (mounted[:-1] != "")
     parts_s = np.broadcast_arrays(
         slew_s + slew["settle_s"], changes * instrument["filter_change_s"], instrument["readout_s"]
     )

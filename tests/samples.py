@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+import oracle
 
 from skysched import Footprint, Night, Survey, Targets, Telescope
-from skysched.times import parse_time_s
+from skysched.core.times import parse_time_s
+from skysched.formats.target_lists import target_columns
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
@@ -23,7 +25,7 @@ def keck_night(targets=None, limits=None, site=KECK, date="2024-02-18", **option
     return Night(Targets(**targets), telescope, date, **options)
 
 
-def random_targets(count, seed=0, longest_s=900, **columns):
+def random_targets(count, /, seed=0, longest_s=900, **columns):
     random = np.random.default_rng(seed)
     drawn = {
         "ra_deg": random.uniform(0, 360, count),
@@ -80,3 +82,32 @@ def random_telescope(seed):
 def small_survey(fields=300, nights=5, telescope=None, columns=None, **options):
     listed = Footprint((-60, 0)).grid(fields, **{"exposure_s": 120} | (columns or {}))
     return Survey(listed, telescope or Telescope.load("blanco"), "2027-03-10", nights, **options)
+
+
+def demanding_targets(count, /, seed, dusk_s, hours=10, **columns):
+    """With windows, limits and gaps of their own, and filters that are sometimes blank."""
+    random = np.random.default_rng([seed, 7])
+
+    def sometimes(low, high):
+        return np.where(random.random(count) < 0.3, random.uniform(low, high, count), np.nan).round(
+            2
+        )
+
+    opens_s = dusk_s + 3600 * random.uniform(-1, hours, count)
+    own = {
+        "earliest_s": (opens_s + sometimes(0, 1)).round(),
+        "latest_s": (opens_s + sometimes(1800, 1500 * hours)).round(),
+        "max_airmass": sometimes(1.1, 3),
+        "min_altitude_deg": sometimes(20, 60),
+        "min_moon_separation_deg": sometimes(0, 90),
+        "min_gap_s": sometimes(0, 5000),
+        "visits": random.integers(1, 3, count),
+        "filter": random.choice(["g", "r", ""], count).astype(object),
+    }
+    return random_targets(count, seed, **own | columns)
+
+
+def broken_rules(plan, **options):
+    """By the oracle, which is given the list and the telescope as plain data."""
+    listed, telescope = target_columns(plan.problem.targets), plan.problem.telescope.model_dump()
+    return oracle.broken_rules(plan.columns, telescope, listed=listed, **options)

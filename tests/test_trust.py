@@ -4,6 +4,7 @@ import os
 import resource
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -11,9 +12,9 @@ from hypothesis import strategies as st
 from samples import EXAMPLES, keck_night
 
 from skysched import InputError, Night, Plan, Telescope, read_log, read_targets, solve
+from skysched.core.times import parse_time_s
 from skysched.formats.conditions import read_weather, read_windows
 from skysched.formats.regions import read_outline
-from skysched.times import parse_time_s
 
 KECK = Telescope.load("keck1")
 NIGHT = "night", EXAMPLES / "messier.csv", "--telescope", "keck1", "--date", "2027-02-06"
@@ -100,7 +101,9 @@ def test_ctrl_c_while_writing_leaves_every_file_as_it_was(monkeypatch, saved, tm
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old", "old"]
 
 
-@pytest.mark.parametrize("name", ["plan.csv", "plan.fits", "report.html", "plan.png"])
+@pytest.mark.parametrize(
+    "name", ["plan.csv", "plan.fits", "report.html", "plan.png", "plan.pdf", "plan.svg"]
+)
 def test_a_full_disk_leaves_the_old_file(name, run, saved, tmp_path):
     saved("old", name)
     run(*NIGHT, "--iterations", 100, "-o", "warm.png")
@@ -127,3 +130,26 @@ def test_two_first_runs_at_once_and_one_with_nowhere_to_cache(tmp_path):
     assert len({out for out, _ in outputs}) == 1
     assert "against a bound" in outputs[0][0]
     assert ("Compiling" in outputs[0][1], outputs[3][1]) == (True, "")
+
+
+def test_a_telescopes_base_is_an_input_too(run, saved):
+    site, mine = saved('base = "blanco"', "site.toml"), saved('base = "site.toml"', "mine.toml")
+    done = run("calibrate", saved(""), "--telescope", mine, "-o", site)
+    assert (done.status, "is an input" in done.err, site.read_text()) == (
+        2,
+        True,
+        'base = "blanco"',
+    )
+
+
+@pytest.mark.parametrize("name", ["loop.csv", "x" * 300 + ".csv"])
+def test_a_path_that_cannot_be_is_bad_input(run, name):
+    Path("loop.csv").symlink_to("loop.csv")
+    for words in (
+        (*NIGHT, "-o", name),
+        ("targets", name),
+        (*NIGHT, "--done", name),
+        (*NIGHT, "--telescope", name),
+        ("fields", "--polygon", name),
+    ):
+        assert run(*words).status == 2

@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from samples import at, keck_night
 
 from skysched import InputError, Targets, Telescope, read_targets
+from skysched.core.times import parse_time_s
 from skysched.formats import opening
 from skysched.formats.target_lists import target_columns
 from skysched.formats.writing import write_table
-from skysched.times import parse_time_s
 
 CLEAN = "name,ra,dec,exposure_s\nNGC 1,150.5,-0.5,1200\nB,30,20.25,90\n"
 
@@ -194,7 +194,7 @@ def test_the_astro_tsp_layout(saved, tmp_path):
     for read in (targets, read_targets(tmp_path / "again.csv")):
         night = keck_night(vars(read))
         assert (read.name.tolist(), read.ra_deg.tolist()) == (["ZTF1", "ZTF2"], [150, 150])
-        assert night.durations.at(1, at("10:30")) == 350
+        assert night.durations.at([1], [at("10:30")]) == 350
 
 
 @pytest.mark.parametrize(
@@ -218,7 +218,7 @@ def test_the_astro_tsp_layout(saved, tmp_path):
         ("ra,dec,count\n50,0,1.5", "whole number"),
         ("ra,dec,earliest\n50,0,01/02/2024 10:00", "day/month or month/day"),
         ("ra,dec,earliest\n50,0,2024-02-19 10:00 HST", "not a date and time"),
-        ("ra,dec,earliest_local\n50,0,2024-02-19 10:00", "give --telescope"),
+        ("ra,dec,earliest_local\n50,0,2024-02-19 10:00", "local time"),
         ("ra,dec,earliest,latest\n50,0,2024-02-19 23:00,2024-02-19 01:00", "ends before it begins"),
         ("ra_h,ra_m,dec\n5,30,0", "splits RA"),
         ("A 10 02 00 -00 30 00 2000\nB 10 02 -00 30 2000", "line 2: .* not a starlist line"),

@@ -10,7 +10,7 @@ from samples import EXAMPLES, small_survey
 
 from skysched import InputError, read_agent, solve, train
 from skysched.families import random_night
-from skysched.training import Interrupted
+from skysched.learning.training import Interrupted
 
 THESIS = (
     *(EXAMPLES / "thesis-two.csv", "--telescope", EXAMPLES / "thesis.toml"),
@@ -75,7 +75,7 @@ def test_ctrl_c_spares_an_agent_that_is_already_there(run, saved, monkeypatch, t
 
     words = "train", *THESIS, "--scheduler", "sarsa", "-o", saved("finished", "q.h5")
     with monkeypatch.context() as patched:
-        patched.setattr("skysched.budget.Budget.spent", interrupt)
+        patched.setattr("skysched.core.budget.Budget.spent", interrupt)
         assert run(*words).status == 130
     assert (tmp_path / "q.h5").read_text() == "finished"
     assert run(*words, "--resume", "q.partial.h5", "--iterations", 5).status == 0
@@ -130,3 +130,11 @@ skysched.solve(random_night(0), "ddpg")
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert int(done.stdout) > 10
     assert 'pip install ".[train]"' in done.stderr
+
+
+def test_a_run_spares_a_checkpoint_that_is_not_its_own(run, saved, tmp_path):
+    saved("finished", "q.h5"), saved("interrupted", "q.partial.h5")
+    assert (
+        run("train", *THESIS, "--scheduler", "sarsa", "--iterations", 5, "-o", "q.h5").status == 0
+    )
+    assert (tmp_path / "q.partial.h5").read_text() == "interrupted"

@@ -17,10 +17,9 @@ from skysched import (
     read_targets,
     solve,
 )
-from skysched.families import random_night, random_survey
-from skysched.learning.games import GAMES
-from skysched.learning.tables import Sizes
-from skysched.schedulers.policy import shipped
+from skysched.families import FAMILIES, random_night, random_survey
+from skysched.learning.policy import shipped
+from skysched.sources.thesis.tables import Sizes
 
 
 def thesis_case(name):
@@ -88,7 +87,8 @@ def test_a_learner_finds_the_survey_that_greedy_misses(setting_field, learner, e
 def test_training_improves_a_policy(learner):
     night = random_night(0, 150)
     before = [solve(night, learner, iterations=1, seed=seed).score for seed in range(3)]
-    assert solve(night, learner, iterations=800).score > 1.01 * np.mean(before)
+    after = [solve(night, learner, iterations=1500, seed=seed).score for seed in range(2)]
+    assert np.mean(after) > 1.01 * np.mean(before)
 
 
 def test_the_thesis_cases():
@@ -116,7 +116,7 @@ def test_a_table_that_cannot_fit_is_refused(learner):
 @pytest.mark.parametrize("kind", ["night", "survey"])
 def test_the_shipped_weights_match_the_features_and_record_their_training(kind):
     agent = shipped(kind)
-    assert agent.settings["features"] == list(GAMES[kind].FEATURES)
+    assert agent.settings["features"] == list(FAMILIES[kind](0).candidates().FEATURES)
     assert agent.settings["command"].startswith(f"skysched train --family {kind}")
     assert agent.settings["seed"] == 0
 

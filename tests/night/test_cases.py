@@ -7,9 +7,9 @@ import pytest
 from samples import KECK, at, keck_night, random_targets
 
 from skysched import InputError, Night, Targets, Telescope, solve
+from skysched.core.times import format_time, parse_time_s
+from skysched.model.limits import HorizonLimit
 from skysched.sky.ephemeris import Pointing
-from skysched.telescope.limits import clear_of_horizon
-from skysched.times import format_time, parse_time_s
 
 
 def planned(night):
@@ -71,14 +71,14 @@ def test_nothing_under_the_horizon_is_observed():
 
 def test_rigel_peaks_under_a_high_floor():
     night = keck_night({"ra_deg": [78.6345], "dec_deg": [-8.2016]}, {"min_altitude_deg": 70})
-    assert reason(night) == "never high enough: at best 62.0° in the dark"
+    assert reason(night) == "never high enough: at best 62.0°, and the limit is 70°"
 
 
 def test_polaris_is_up_all_night():
     polaris = Targets(ra_deg=[37.9546], dec_deg=[89.2641], exposure_s=60)
-    night = Night(polaris, Telescope.load("keck1"), "2024-02-18").visibility
-    altitude_deg = night.pointing(0, night.grid_s).altitude_deg
-    assert night.windows.lengths == pytest.approx(night.available.lengths)
+    night = Night(polaris, Telescope.load("keck1"), "2024-02-18").requests
+    altitude_deg = night.view(0, np.linspace(at("06:00"), at("15:00"))).altitude_deg
+    assert night.windows.lengths == pytest.approx(night.calendar.spans.lengths)
     assert 19.15 < altitude_deg.min() < altitude_deg.max() < 20.55
 
 
@@ -87,13 +87,13 @@ def test_a_blocked_sector_can_span_north():
         site=KECK, limits={"horizon": [{"from_azimuth_deg": 350, "to_azimuth_deg": 10}]}
     ).limits
     north_and_south = Pointing(20, np.zeros(2), np.radians([60, -20]))
-    assert clear_of_horizon(limits, north_and_south).tolist() == [False, True]
+    assert (HorizonLimit(limits).margin(north_and_south) > 0).tolist() == [False, True]
 
 
 @pytest.mark.parametrize(("ends_h", "visits"), [(2.1, 0), (1.99, 1)])
 def test_the_hour_angle_limit_holds_to_the_end_of_a_visit(ends_h, visits):
-    sky = keck_night().visibility
-    end_s = at("10:00") + (ends_h - sky.pointing(0, at("10:00")).hour_angle_h) * 3590.17
+    sky = keck_night().requests
+    end_s = at("10:00") + (ends_h - sky.view(0, at("10:00")).hour_angle_h) * 3590.17
     assert len(planned(keck_night({"earliest_s": end_s - 1200}, {"max_hour_angle_h": 2}))) == visits
 
 
@@ -103,9 +103,9 @@ def test_the_hour_angle_limit_holds_to_the_end_of_a_visit(ends_h, visits):
 )
 def test_a_hole_makes_two_windows_and_no_visit_spans_it(limits):
     night = keck_night({"dec_deg": [22]}, limits)
-    _, opens, closes = night.visibility.windows
+    _, opens, closes = night.requests.windows
     visits = planned(night).visits
-    start_s, end_s = night.origin_s + visits.start_s[0], night.origin_s + visits.end_s[0]
+    start_s, end_s = visits.start_s[0], visits.end_s[0]
     assert len(opens) == 2
     assert min(abs(end_s - closes[0]), abs(start_s - opens[1])) < 1
 
@@ -119,7 +119,7 @@ def test_the_polar_night_lasts_a_day():
     night = keck_night(
         {"dec_deg": [-60]}, site={"latitude_deg": -90, "longitude_deg": 0}, date="2024-06-21"
     )
-    assert night.visibility.available.lengths.tolist() == [86_400]
+    assert night.calendar.spans.lengths.tolist() == [86_400]
     assert len(planned(night)) == 1
 
 
@@ -127,10 +127,10 @@ def test_the_date_is_the_local_evening():
     paranal = keck_night(
         site={"latitude_deg": -24.6272, "longitude_deg": -70.4042}, date="2024-06-21"
     )
-    assert paranal.visibility.start_s == pytest.approx(parse_time_s("2024-06-21T23:23"), abs=60)
-    assert paranal.visibility.end_s == pytest.approx(parse_time_s("2024-06-22T10:04"), abs=60)
+    assert paranal.calendar.start_s == pytest.approx(parse_time_s("2024-06-21T23:23"), abs=60)
+    assert paranal.calendar.end_s == pytest.approx(parse_time_s("2024-06-22T10:04"), abs=60)
     site = {"latitude_deg": -35.28, "longitude_deg": 149.13, "timezone": "Australia/Sydney"}
-    canberra = keck_night(site=site, date="2025-06-07").visibility
+    canberra = keck_night(site=site, date="2025-06-07").calendar
     assert canberra.start_s == pytest.approx(parse_time_s("2025-06-07T18:28+10:00"), abs=60)
     assert canberra.end_s == pytest.approx(parse_time_s("2025-06-08T05:37+10:00"), abs=60)
 
@@ -149,7 +149,7 @@ def test_local_times_survive_a_change_of_the_clocks():
      "19 Feb 2024 00:00 local", "2024-02-19 00:00 UTC-10", dt.datetime(2024, 2, 19, 10)],
 )  # fmt: skip
 def test_a_start_can_be_written_many_ways(start):
-    assert format_time(keck_night(start=start).visibility.start_s, pattern="%d %H:%M") == "19 10:00"
+    assert format_time(keck_night(start=start).calendar.start_s, pattern="%d %H:%M") == "19 10:00"
 
 
 def test_a_start_that_is_dark_both_ways_is_not_guessed():

@@ -28,7 +28,7 @@ def test_a_sound_hand_made_plan_scores():
         ([("b", "14:30")], {}, {}, "airmass limit"),
         ([("a", "10:00")], {}, {"max_altitude_deg": 85}, "altitude ceiling"),
         ([("a", "10:00")], {}, {"min_moon_separation_deg": 60}, "Moon limit"),
-        ([("a", "10:00")], {"latest_s": at("10:19")}, {}, "ends 60.0 s after its window"),
+        ([("a", "10:00")], {"latest_s": at("10:19")}, {}, "breaks the window at 10:19:00"),
         ([("a", "10:00")], {"required": 1}, {}, "is required"),
     ],
 )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from samples import at, keck_night, random_targets, random_telescope
 
-from skysched import Decisions, InputError, Log, Night, Plan, Telescope, check, read_log, solve
+from skysched import Decisions, InputError, Night, Plan, Telescope, Visits, check, read_log, solve
 
 THREE = {"name": ["a", "b", "c"], "ra_deg": [150, 152, 154], "dec_deg": 20, "priority": [1, 5, 5]}
 HOUR = {"start": "10:00Z", "end": "10:50Z"}
@@ -17,7 +17,7 @@ def test_a_required_target_displaces_better_ones():
 def test_required_targets_are_kept_in_a_crowded_night():
     targets = random_targets(400)
     night = Night(targets, Telescope.load("keck1"), "2027-02-06")
-    up = np.unique(night.visibility.windows.row[night.visibility.windows.lengths > 7200])
+    up = np.unique(night.requests.windows.row[night.requests.windows.lengths > 7200])
     dull = up[targets.priority[up] == 1][:8]
     night = Night(targets.changed(required=np.isin(range(400), dull)), night.telescope, night.date)
     plan = solve(night, iterations=20_000)
@@ -26,7 +26,9 @@ def test_required_targets_are_kept_in_a_crowded_night():
 
 
 def test_required_targets_that_cannot_all_fit_are_named():
-    with pytest.raises(InputError, match=r"(?s)row 1: a is required .* crowded out.* placed: b, c"):
+    with pytest.raises(
+        InputError, match=r"(?s)a is required .* its time goes to [bc], [bc].*do not all fit"
+    ):
         solve(keck_night(THREE | {"required": 1}, **HOUR), iterations=500)
 
 
@@ -46,12 +48,17 @@ def test_repeat_visits_keep_their_gap(scheduler):
 def test_slack_and_backups_are_what_replay_allows(seed):
     night = Night(random_targets(150, seed, 1500), random_telescope(seed), "2027-03-01")
     plan = solve(night, "greedy")
-    target, start_s, rows = plan.visits.target, plan.visits.start_s, list(night.targets.name)
+    target, start_s, rows = (
+        plan.visits.target,
+        plan.visits.start_s - night.origin_s,
+        list(night.targets.name),
+    )
 
     def keeps_to(delay_s, visit):
         wanted_s = start_s + delay_s * (np.arange(len(plan)) == visit)
         try:
-            return Plan(night, Decisions(target, wanted_s)).visits.start_s[visit] == wanted_s[visit]
+            made_s = Plan(night, Decisions(target, wanted_s)).visits.start_s - night.origin_s
+            return abs(made_s[visit] - wanted_s[visit]) < 1e-5
         except ValueError:
             return False
 
@@ -63,14 +70,14 @@ def test_slack_and_backups_are_what_replay_allows(seed):
         assert not keeps_to(slack_s + 1.5, visit)
         if backup:
             swapped = np.where(np.arange(len(plan)) == visit, rows.index(backup), target)
-            instead_s = Plan(night, Decisions(swapped, start_s)).visits.start_s
-            assert (instead_s[visit + 1 :][:1] == start_s[visit + 1 :][:1]).all()
+            instead_s = Plan(night, Decisions(swapped, start_s)).visits.start_s - night.origin_s
+            assert instead_s[visit + 1 :][:1] == pytest.approx(start_s[visit + 1 :][:1], abs=1e-5)
 
 
 def test_replanning_from_the_evenings_plan_keeps_only_what_has_ended():
     targets, keck = random_targets(200), Telescope.load("keck1")
     first = solve(Night(targets, keck, "2024-02-18"), iterations=3000)
-    past = set(first.visits.target[first.problem.origin_s + first.visits.end_s <= at("10:00")])
+    past = set(first.visits.target[first.visits.end_s <= at("10:00")])
     night = Night(targets, keck, "2024-02-18", start="10:00Z", done=read_log(first.columns))
     second = solve(night, iterations=3000)
     reasons = {entry["name"]: entry["reason"] for entry in second.summary()["dropped"]}
@@ -78,7 +85,7 @@ def test_replanning_from_the_evenings_plan_keeps_only_what_has_ended():
         targets.name[list(past)]
     )
     assert set(second.order) & set(first.order)
-    assert night.origin_s + second.visits.start_s[0] >= at("10:00") + keck.instrument.readout_s
+    assert second.visits.start_s[0] >= at("10:00") + keck.instrument.readout_s
 
 
 def test_the_first_slew_starts_from_the_pointing():
@@ -102,14 +109,14 @@ def test_a_later_plan_replaces_the_rest_of_an_earlier_one():
     wanted = {"exposure_s": 3000, "visits": 9}
     first = solve(keck_night(wanted, start="07:00Z"), "greedy")
     second = solve(keck_night(wanted, start="09:00Z", done=first), "greedy")
-    done = Log.joined([read_log(second), read_log(first), read_log(first)])
-    assert keck_night(wanted, start="11:00Z", done=done).progress.visits.tolist() == [4]
+    done = Visits.joined([read_log(second), read_log(first), read_log(first)])
+    assert keck_night(wanted, start="11:00Z", done=done).history.made(1).tolist() == [4]
     assert "Only some visits" in second.summary()["notes"][-1]
 
 
 def test_a_repeated_row_counts_once_but_two_on_one_date_do_not():
     def visits_done(time):
         done = {"name": ["target-1"] * 2, "start_utc": [time] * 2}
-        return keck_night({"visits": 3}, done=done).progress.visits.tolist()
+        return keck_night({"visits": 3}, done=done).history.made(1).tolist()
 
     assert (visits_done("2024-02-19T08:00"), visits_done("2024-02-19")) == ([1], [2])

@@ -6,11 +6,11 @@ import pytest
 from astropy.coordinates import SkyCoord
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import KECK, at, keck_night, random_targets, random_telescope
+from samples import KECK, at, broken_rules, keck_night, random_targets, random_telescope
 
 from skysched import Decisions, InputError, Night, Plan, Targets, Telescope, check, solve
+from skysched.model.targets import ExposureTable
 from skysched.night import bound
-from skysched.targets import ExposureTable
 
 seeds = st.integers(0, 10**6)
 
@@ -86,9 +86,7 @@ def test_search_equals_brute_force_when_a_later_start_can_end_sooner(monkeypatch
 def test_the_priced_bound_is_never_below_the_exact_one(monkeypatch, seed):
     def night():
         dark = Night(targets := random_targets(400, seed), random_telescope(seed), "2027-03-01")
-        up = np.unique(
-            dark.visibility.windows.row[dark.visibility.windows.opens < dark.origin_s + 900]
-        )
+        up = np.unique(dark.requests.windows.row[dark.requests.windows.opens < dark.origin_s + 900])
         end = np.datetime64(int(dark.origin_s) + 5400, "s")
         return Night(
             targets.take(up[:14]), dark.telescope, dark.date, end=end, scale_exposures=seed % 5 == 0
@@ -115,7 +113,7 @@ def test_plans_pass_the_astropy_checker(seed):
     )
     assert len(plan) == len(set(plan.order)) > 3
     assert plan.score == night.targets.priority[plan.order].sum() <= plan.bound
-    assert oracle.broken_rules(plan.columns, telescope.model_dump()) == {}
+    assert broken_rules(plan) == {}
     assert check(plan, night).violations == []
 
 
@@ -185,7 +183,7 @@ def test_a_list_too_long_for_a_matrix_is_planned_alike():
     telescope = random_telescope(4)
     plan = solve(Night(random_targets(2500), telescope, "2027-02-18"), iterations=5000)
     assert 0.8 * plan.bound < plan.score < plan.bound
-    assert oracle.broken_rules(plan.columns, telescope.model_dump()) == {}
+    assert broken_rules(plan) == {}
 
 
 def test_a_plan_cannot_be_made_from_bad_decisions():

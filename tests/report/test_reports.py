@@ -106,9 +106,7 @@ def test_an_opsim_database_holds_the_plan_and_reads_back(survey_plan, night_plan
     )
     assert np.count_nonzero(slew_s < 29) <= 5
     log = read_log(tmp_path / "plan.db")
-    assert log.start_s == pytest.approx(
-        survey_plan.problem.origin_s + survey_plan.visits.start_s, abs=1e-3
-    )
+    assert log.start_s == pytest.approx(survey_plan.visits.start_s, abs=1e-3)
     assert (list(log.name), list(log.open_s)) == (list(survey_plan.columns["name"]), list(open_s))
     assert log.tau == pytest.approx(survey_plan.visits.tau)
     with pytest.raises(InputError, match="for a survey"):

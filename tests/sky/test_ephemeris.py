@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import at, keck_night
 
+from skysched.core.times import parse_time_s
+from skysched.core.windows import Windows, find_windows
 from skysched.sky.atmosphere import airmass, simple_tau
-from skysched.sky.ephemeris import Sky, separation_deg, unit_vectors
-from skysched.sky.windows import find_windows
-from skysched.times import parse_time_s
+from skysched.sky.ephemeris import Sky, unit_vectors
 
 
 @settings(max_examples=25)
@@ -41,15 +41,13 @@ def test_stars_sun_and_moon_are_within_an_arcminute(latitude, longitude, moment,
 
 
 def test_the_moon_is_seen_from_the_site():
-    night = keck_night().visibility
-    assert separation_deg(night.direction[0], night.sky.moon(at("10:00"))) == pytest.approx(
-        52.4, abs=0.05
-    )
+    view = keck_night().requests.view(0, at("10:00"))
+    assert view.moon_separation_deg == pytest.approx(52.4, abs=0.05)
 
 
 def test_a_future_date_needs_no_tables():
-    night = keck_night(date="2035-02-18").visibility
-    pointing = night.pointing(0, parse_time_s("2035-02-19T10:00"))
+    night = keck_night(date="2035-02-18").requests
+    pointing = night.view(0, parse_time_s("2035-02-19T10:00"))
     assert pointing.altitude_deg == pytest.approx(83.63, abs=0.01)
 
 
@@ -66,8 +64,14 @@ def test_tau_follows_seeing_airmass_and_cloud():
     assert simple_tau(1.8, 2.0, 2.5) == pytest.approx(0.25 * 2**-1.2 * 0.01)
 
 
-def test_windows_are_exact_whatever_the_grid():
-    windows = find_windows(lambda row, x: np.sin(x) > 0.5 * row, 3, np.linspace(0.1, 8, 20))
+def test_no_window_or_hole_is_missed():
+    def margin_s(row, time_s):
+        return 1000 * (np.sin(time_s / 1000) - np.array([-0.999_99, 0.5, 1.1])[row])
+
+    windows = find_windows(margin_s, Windows.of(100, 8000).for_each(np.arange(3)))
+    hole_s = 1500 * np.pi + 1000 * np.arccos(0.999_99) * np.array([-1, 1])
     assert windows.row.tolist() == [0, 0, 1, 1]
-    assert windows.opens == pytest.approx([0.1, 2 * np.pi, np.pi / 6, 13 * np.pi / 6], abs=1e-5)
-    assert windows.closes == pytest.approx([np.pi, 8, 5 * np.pi / 6, 8], abs=1e-5)
+    assert windows.opens == pytest.approx(
+        [100, hole_s[1], 500 * np.pi / 3, 6500 * np.pi / 3], abs=2e-3
+    )
+    assert windows.closes == pytest.approx([hole_s[0], 8000, 2500 * np.pi / 3, 8000], abs=2e-3)

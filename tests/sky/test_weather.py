@@ -20,12 +20,12 @@ def test_simulated_weather_has_the_climates_statistics():
 
 def test_a_longer_span_begins_with_the_same_weather():
     short, long = (simulate(BLANCO.weather, 0.9, 0, end_s, seed=3) for end_s in (1e5, 1e6))
-    assert short.clarity.tolist() == long.clarity[: len(short.time_s)].tolist()
+    assert short.factor.tolist() == long.factor[: len(short.time_s)].tolist()
 
 
 def test_a_weather_file(saved):
     text = "Date;Time (UTC);Seeing (arcsec);Transparency;Open\n11.03.2027;03:00;1,8;1;yes\n11.03.2027;01:00;0,9;0,5;yes\n11.03.2027;04:00;;;no"
-    assert read_weather(saved(text), BLANCO).clarity == pytest.approx([0.25, 0.25, 0])
+    assert read_weather(saved(text), BLANCO).factor == pytest.approx([0.25, 0.25, 0])
 
 
 def test_windows_that_overlap_are_joined():

@@ -27,10 +27,10 @@ def simulated_log(telescope, nights, bands="gi", scheduler="random", **options):
     log = {
         key: plan.columns[key] for key in ("ra_deg", "dec_deg", "start_utc", "exposure_s", "filter")
     }
-    middle_s = survey.origin_s + (plan.visits.start_s + plan.visits.end_s) / 2
+    middle_s = (plan.visits.start_s + plan.visits.end_s) / 2
     ratio = np.array([telescope.bands[band].fwhm_ratio for band in log["filter"]])
     seeing = (
-        survey.weather.at(middle_s).zenith_seeing_arcsec * ratio * plan.columns["airmass"] ** 0.6
+        survey.conditions.at(middle_s).zenith_seeing_arcsec * ratio * plan.columns["airmass"] ** 0.6
     )
     log |= {"fwhm": seeing, "teff": plan.visits.tau * random.lognormal(0, 0.05, len(plan))}
     kept = random.random(len(plan)) > 0.03
@@ -153,8 +153,11 @@ def test_a_log_serves_as_weather_and_as_visits_done(log):
         {k: v[:400] for k, v in log.items()},
     )
     truth = Survey(fields, TRUTH, "2027-03-01", 2, bands="gi", weather="simulated")
-    recovered, open_ = truth.with_weather(first).model.clarity, truth.model.clarity > 0
-    assert np.median(np.abs(np.log(recovered[open_] / truth.model.clarity[open_]))) < 0.05
+    recovered, open_ = (
+        truth.with_weather(first).model.weather_factor,
+        truth.model.weather_factor > 0,
+    )
+    assert np.median(np.abs(np.log(recovered[open_] / truth.model.weather_factor[open_]))) < 0.05
     resumed = Survey(fields, TRUTH, "2027-03-01", 9, bands="gi", done=first)
     assert resumed.new_state().rows.depth_s.sum() == pytest.approx(200 * first["teff"].sum())
 

@@ -11,8 +11,9 @@ from samples import EXAMPLES, at, keck_night, small_survey
 from scipy import stats
 
 from skysched import InputError, compare, realise, solve, train
+from skysched.core.parallel import run_all
 from skysched.families import random_night
-from skysched.parallel import run_all
+from skysched.survey.planners.forecast import Forecasting
 
 REPEATABLE = "score", "bound", "visits", "completion", "nine_tenths_night"
 
@@ -150,9 +151,8 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(cluster, tmp
         if seed == 4 and not (tmp_path / "killed").exists():
             (tmp_path / "killed").touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        from skysched.schedulers.survey import forecast
 
-        return forecast.schedule(problem, budget, seed)
+        return Forecasting.schedule(problem, budget, seed)
 
     remote = realise(survey(), 8, fatal_once, cluster=address)
     assert repeatable(remote) == repeatable(realise(survey(), 8, workers=1))

@@ -6,7 +6,7 @@ import pytest
 from astropy.time import Time
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import random_targets, random_telescope, small_survey
+from samples import broken_rules, random_targets, random_telescope, small_survey
 
 from skysched import (
     Decisions,
@@ -20,10 +20,10 @@ from skysched import (
     read_log,
     solve,
 )
-from skysched.sky.recovery import Exposures
+from skysched.core.times import iso_utc
+from skysched.model.logbook import Logbook
 from skysched.sky.weather import Weather
 from skysched.survey.step import NEVER
-from skysched.times import iso_utc
 
 PILOTS = ["forecast", "greedy", "greedy-rate", "random"]
 
@@ -45,7 +45,7 @@ def test_plans_pass_the_astropy_checker_and_stay_under_the_bound(seed):
     )
     plan = solve(survey, PILOTS[seed % 4])
     assert 0 < plan.score < plan.bound
-    assert oracle.broken_rules(plan.columns, telescope.model_dump()) == {}
+    assert broken_rules(plan) == {}
     judgement = check(plan, survey)
     assert (judgement.violations, judgement.score) == ([], pytest.approx(plan.score))
 
@@ -55,7 +55,7 @@ def test_the_last_nights_of_ten_years_are_still_right():
     telescope = Telescope.load("keck1")
     plan = solve(Survey(random_targets(300), telescope, windows=windows), "random")
     assert plan.columns["start_utc"][-1].startswith("2037-02-21")
-    assert oracle.broken_rules(plan.columns, telescope.model_dump()) == {}
+    assert broken_rules(plan) == {}
 
 
 def test_the_simple_score_is_the_thesis_formula():
@@ -78,13 +78,8 @@ def test_the_simple_score_is_the_thesis_formula():
 def test_the_kernels_tables_agree_with_the_full_sky():
     survey = small_survey(bands="gz", nights=12)
     plan = solve(survey, "random")
-    middle_s = survey.origin_s + (plan.visits.start_s + plan.visits.end_s) / 2
-    seen = Exposures(
-        survey.calendar.sky,
-        *(plan.columns[key] for key in ("ra_deg", "dec_deg", "filter")),
-        middle_s,
-    )
-    ratio = plan.visits.tau / (seen.tau(survey.telescope.bands) * survey.model.usual_clarity)
+    seen = Logbook(plan.visits, survey.telescope)
+    ratio = plan.visits.tau / (seen.tau(survey.telescope.bands) * survey.model.usual_weather_factor)
     assert np.percentile(ratio, [2, 50, 98]) == pytest.approx(1, abs=0.03)
 
 
@@ -112,7 +107,7 @@ def test_the_bound_is_never_below_the_brute_force_optimum(seed, objective, mixed
     best = 0.0
     for order in (order for length in range(4, 7) for order in product(range(3), repeat=length)):
         try:
-            best = max(best, survey.replay(Decisions.without_waiting(order)).score)
+            best = max(best, Plan(survey, Decisions.without_waiting(order)).score)
         except ValueError:
             continue
     assert max(best, solve(survey).score) <= survey.bound * (1 + 1e-12)
@@ -129,7 +124,7 @@ def test_each_scheduler_beats_the_simpler_and_the_bound_is_close(options):
 def test_the_forecast_saves_dark_time_for_the_blue():
     survey = small_survey(600, 30, bands="gz")
     plan = solve(survey)
-    middle_s = survey.origin_s + plan.visits.start_s
+    middle_s = plan.visits.start_s
     dark, blue = survey.calendar.sky.moon_altitude_deg(middle_s) < 0, plan.columns["filter"] == "g"
     assert dark[blue].mean() > dark[~blue].mean() + 0.4
 
@@ -138,10 +133,10 @@ def test_the_forecast_saves_dark_time_for_the_blue():
 def test_no_scheduler_sees_the_future(scheduler):
     one = small_survey(nights=8, weather="simulated", bands="gi")
     change_s = one.origin_s + 4.5 * 86_400
-    later, other = one.weather.time_s >= change_s, one.with_weather("simulated", 5).weather
-    spliced = Weather(*(np.where(later, b, a) for a, b in zip(one.weather, other, strict=True)))
+    later, other = one.conditions.time_s >= change_s, one.with_weather("simulated", 5).conditions
+    spliced = Weather(*(np.where(later, b, a) for a, b in zip(one.conditions, other, strict=True)))
     plans = [solve(survey, scheduler).visits for survey in (one, one.with_weather(spliced))]
-    before = [plan.target[one.origin_s + plan.end_s <= change_s].tolist() for plan in plans]
+    before = [plan.target[plan.end_s <= change_s].tolist() for plan in plans]
     assert len(before[0]) > 200
     assert before[0] == before[1]
     assert plans[0].target.tolist() != plans[1].target.tolist()
@@ -276,7 +271,7 @@ def test_replay_refuses_a_visit_that_breaks_a_limit():
         ({"nights": 10_000}, "1 to 7,400"),
         ({"nights": None}, "needs a length"),
         ({"weather": {"time": ["2020-01-01"], "seeing": [1]}}, "misses the survey"),
-        ({"windows": {"start": ["2027-03-11T14:00"], "end": ["2027-03-11T16:00"]}}, "no dark time"),
+        ({"windows": {"start": ["2027-03-11T14:00"], "end": ["2027-03-11T16:00"]}}, "No dark time"),
         ({"done": ["nothing"]}, "'nothing' is not in"),
     ],
 )

@@ -48,7 +48,7 @@ def test_an_mpc_code_gives_the_site():
         ),
         (
             SITE + "[slew]\nrate_deg_per_s = 0",
-            "line 5: slew.rate_deg_per_s is 0; .* greater than 0",
+            "line 5: slew.rate_deg_per_s is 0; .* greater than or equal to 0.0001",
         ),
         ("[site]\nlatitude_deg = 10", "site.longitude_deg is missing"),
         ("[site\n", "not TOML .*line 1"),

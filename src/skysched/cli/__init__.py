@@ -9,7 +9,8 @@ import typer
 
 from skysched.cli import check, lists, logs, night, studies, survey
 from skysched.cli.grouping import with_groups
-from skysched.errors import InputError
+from skysched.cli.spelling import Formatter, in_options
+from skysched.core.errors import InputError
 
 app = typer.Typer(
     help="Plan a night or a survey, with a proven bound on what any plan could reach.",
@@ -36,14 +37,15 @@ for command in (
 def main() -> None:
     gc.set_threshold(200_000)  # Importing Numba makes many objects and little garbage.
     logger = logging.getLogger("skysched")
-    logger.addHandler(logging.StreamHandler())
+    logger.handlers = [logging.StreamHandler()]
+    logger.handlers[0].setFormatter(Formatter())
     logger.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="skysched")
     except InputError as problem:
-        print(problem, file=sys.stderr)
+        print(in_options(str(problem)), file=sys.stderr)
         sys.exit(2)
     finally:
         gc.freeze()  # Or the interpreter spends a tenth of a second sorting them on its way out.

@@ -34,8 +34,7 @@ def check(
 ) -> None:
     """Judge any plan: violations, score, distance to the bound."""
     from skysched.formats.logs import read_plan
-    from skysched.plan import verdict
-    from skysched.telescope.dark_time import night_numbers, night_of
+    from skysched.model.calendar import night_numbers, night_of
 
     site = setting.load().site
     visits = read_plan(plan, site, setting.date)
@@ -57,6 +56,6 @@ def check(
         )
         printing.say(
             f"Score {score:g}{' from the sound visits' * bool(violations)} against a bound of "
-            f"{bound:.6g}: {verdict(score, bound)}."
+            f"{bound:.6g}: {judgement.verdict}."
         )
     raise typer.Exit(1 if judgement.violations else 0)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import skysched
 from skysched.cli import printing
-from skysched.cli.options import Date, ListFile, Output, ReadOptions, Seed, option
+from skysched.cli.options import Date, ListFile, Output, ReadOptions, Seed, option, telescope_files
 from skysched.report.page import Table, notes_of
 
 _ROWS_SHOWN = 20
@@ -21,7 +21,7 @@ def targets(
     """Show how a list was read, or convert it with -o."""
     from skysched.formats.writing import LIST_WRITERS
 
-    paths = output.prepare(LIST_WRITERS, file)
+    paths = output.prepare(LIST_WRITERS, file, *telescope_files(telescope))
     listed = reading.targets(file, skysched.Telescope.load(telescope) if telescope else None, date)
     _deliver(listed, paths, output.json)
 
@@ -49,8 +49,8 @@ def fields(
     """Lay fields over a footprint, or draw a seeded list of targets."""
     from skysched.formats import regions
     from skysched.formats.writing import LIST_WRITERS
+    from skysched.model.filters import in_bands
     from skysched.survey import footprints
-    from skysched.telescope.filters import in_bands
 
     paths = output.prepare(LIST_WRITERS, polygon, healpix)
     inside = [footprints.polygon(*regions.read_outline(polygon))] if polygon else []

@@ -17,8 +17,9 @@ from skysched.cli.options import (
     TelescopeName,
     load_telescope,
     option,
+    telescope_files,
 )
-from skysched.errors import InputError
+from skysched.core.errors import InputError
 
 LogFile = Annotated[
     Path, typer.Argument(help="Times, positions and exposures; with bands, τ and FWHM if known.")
@@ -29,11 +30,14 @@ def calibrate(
     log: LogFile, output: Output, reading: ReadOptions, telescope: TelescopeName = None
 ) -> None:
     """Fit a telescope to an exposure log. -o takes its file (.toml) and a plot or a report."""
-    from skysched.studies.calibration import Calibration
+    from skysched.api.logs import Calibration
 
     if reading.priority:
         raise InputError("A log has no priorities. Drop --priority.")
-    paths, base = output.prepare(Calibration.WRITERS, log, telescope), load_telescope(telescope)
+    paths, base = (
+        output.prepare(Calibration.WRITERS, log, *telescope_files(telescope)),
+        load_telescope(telescope),
+    )
     with printing.progress("Fitting", measured=False):
         calibration = skysched.calibrate(reading.log(log, base), base)
     printing.deliver(calibration, paths, output.json)
@@ -56,11 +60,13 @@ def replay(
     cluster: Cluster = None,
 ) -> None:
     """Plan a logged night again, and score both under the weather that it had."""
-    from skysched.studies.replay import Replay, Replays
+    from skysched.api.logs import Replay, Replays
 
     if reading.priority and not fields:
         raise InputError("A log has no priorities. Drop --priority, or add --fields.")
-    paths = output.prepare((Replay if date else Replays).WRITERS, log, telescope, fields, policy)
+    paths = output.prepare(
+        (Replay if date else Replays).WRITERS, log, fields, policy, *telescope_files(telescope)
+    )
     base = load_telescope(telescope)
     listed = replace(reading, column=None).targets(fields, base, date) if fields else None
     with printing.progress("Planning") as on_progress:

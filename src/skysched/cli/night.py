@@ -46,14 +46,14 @@ def night(
 
 
 def _show(plan: "skysched.Plan") -> None:
-    page, dropped = plan.page(), plan.summary()["dropped"]
+    page, dropped = plan.page(), plan.dropped
     timeline, left_out = page.tables
     printing.say(page.title + "\n")
     printing.table(timeline._replace(columns={**timeline.columns, "LST": ()}))
     if dropped:
         printing.say(f"\n{left_out.title}:")
     if len(dropped) > _MOST_NAMED:
-        kinds = Counter(entry["reason"].partition(":")[0] for entry in dropped)
+        kinds = Counter(entry.kind for entry in dropped)
         for kind, count in kinds.most_common():
             printing.say(f"  {count:,} {kind}")
         printing.say("  Each one's reason is in --json and in -o report.html.")

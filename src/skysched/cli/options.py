@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import skysched
-from skysched.errors import InputError
+from skysched.core.errors import InputError
 
 
 def option(help: str, metavar: str | None = None, *names: str) -> Any:
@@ -31,6 +31,12 @@ def load_telescope(name: str | None) -> "skysched.Telescope":
     if name is None:
         raise InputError("Give --telescope: a preset such as keck1, an MPC code or a TOML file.")
     return skysched.Telescope.load(name)
+
+
+def telescope_files(name: str | None) -> list[Path]:
+    from skysched.telescope.loading import files_of
+
+    return files_of(name) if name else []
 
 
 @dataclass
@@ -64,7 +70,7 @@ class ReadOptions:
             date=date,
         )
 
-    def log(self, path: Path, telescope: "skysched.Telescope") -> "skysched.Log":
+    def log(self, path: Path, telescope: "skysched.Telescope") -> "skysched.Visits":
         return skysched.read_log(
             path,
             exposure_s=self.exposure,
@@ -108,19 +114,21 @@ class Setting:
         given = {key: value for key, value in limits.items() if value is not None}
         return load_telescope(self.telescope).changed(limits=given)
 
-    def visits_done(self, telescope: "skysched.Telescope") -> "skysched.Log | None":
+    def visits_done(self, telescope: "skysched.Telescope") -> "skysched.Visits | None":
+        from skysched.model.targets import Origin
+
         logs = []
         for entry in self.done or ():
             if is_file(entry) or re.search(r"\.[a-z]{2,8}$", entry):
                 logs.append(skysched.read_log(entry, site=telescope.site, date=self.date))
             else:
                 names = [name.strip() for name in entry.split(",") if name.strip()]
-                logs.append(skysched.Log.of_names(names, "--done"))
-        return skysched.Log.joined(logs) if logs else None
+                logs.append(skysched.Visits.of(Origin("--done"), name=names))
+        return skysched.Visits.joined(logs) if logs else None
 
     @property
-    def inputs(self) -> list[str | None]:
-        return [self.telescope, *(self.done or ())]
+    def inputs(self) -> list[str | Path]:
+        return [*telescope_files(self.telescope), *(self.done or ())]
 
 
 @dataclass
@@ -149,7 +157,7 @@ class Tonight:
             start=setting.start,
             end=setting.end,
             scale_exposures=self.scale_exposures,
-            done=setting.visits_done(telescope) or (),
+            done=setting.visits_done(telescope),
             pointing=pointing,
             seeing_arcsec=self.seeing,
             cloud_mag=self.cloud,
@@ -202,7 +210,7 @@ class Season:
             min_gap_s=self.min_gap,
             weather=self.weather,
             weather_seed=seed,
-            done=setting.visits_done(telescope) or (),
+            done=setting.visits_done(telescope),
         )
 
 

@@ -6,9 +6,13 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from skysched.cli.spelling import in_options
 from skysched.report.page import Page, Table
+
+if TYPE_CHECKING:
+    from skysched.api.results import Result
 
 
 def say(text: str = "") -> None:
@@ -18,7 +22,7 @@ def say(text: str = "") -> None:
 def paragraph(text: str, indent: str = "") -> None:
     say(
         textwrap.fill(
-            text,
+            in_options(text),
             100,
             initial_indent=indent,
             subsequent_indent=indent + "  ",
@@ -44,7 +48,7 @@ def facts(page: Page) -> None:
         paragraph(fact)
 
 
-def deliver(result: Any, paths: Sequence[Path], json: bool) -> None:
+def deliver(result: "Result", paths: Sequence[Path], json: bool) -> None:
     """Write a result's files, and print its summary or its page."""
     with progress("Finishing", measured=False):
         summary = result.summary()
@@ -61,7 +65,8 @@ def deliver(result: Any, paths: Sequence[Path], json: bool) -> None:
 
 
 def as_json(summary: Mapping[str, Any]) -> None:
-    print(json.dumps(summary, allow_nan=False))
+    notes = {"notes": [*map(in_options, summary["notes"])]} if "notes" in summary else {}
+    print(json.dumps({**summary, **notes}, allow_nan=False))
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +22,8 @@ from skysched.cli.options import (
     either_problem,
     option,
 )
-from skysched.errors import InputError
+from skysched.core.errors import InputError
+from skysched.core.parallel import MAX_RUNS
 
 
 def compare(
@@ -41,7 +43,7 @@ def compare(
     cluster: Cluster = None,
 ) -> None:
     """Run several schedulers on the same problem, seeds and weather."""
-    from skysched.studies.comparison import Comparison
+    from skysched.api.studies import Comparison
 
     paths = output.prepare(
         Comparison.WRITERS, targets, *setting.inputs, *season.inputs, *policy or ()
@@ -77,10 +79,10 @@ def train(
     cluster: Cluster = None,
 ) -> None:
     """Train a learner. -o takes the agent (.h5, .npz) and its learning curve (.png, .pdf)."""
-    from skysched.learning.agents import AGENT_WRITERS, STORES
-    from skysched.training import Interrupted, seed_checkpoints
+    from skysched.learning.agents import STORES
+    from skysched.learning.training import Interrupted
 
-    paths = output.prepare(AGENT_WRITERS, targets, *setting.inputs, *season.inputs)
+    paths = output.prepare(skysched.Agent.WRITERS, targets, *setting.inputs, *season.inputs)
     stores = [path for path in paths if path.suffix.lower() in STORES]
     if not stores:
         raise InputError("The agent needs a file. Add -o agent.h5 or -o agent.npz.")
@@ -96,10 +98,7 @@ def train(
     problem: Any = family
     if targets:
         problem = either_problem(targets, setting, reading, tonight, season, effort.seed)
-    # An agent that is already there gives way only to a finished one, or to its own continuation.
-    checkpoint, partial = stores[0], stores[0].with_suffix(f".partial{stores[0].suffix}")
-    if seeds > 1 or (checkpoint.exists() and checkpoint.resolve() != (resume and resume.resolve())):
-        checkpoint = partial
+    checkpoint, scratch = _checkpoint(stores[0], resume, range(effort.seed, effort.seed + seeds))
     try:
         with printing.progress("Training") as on_progress:
             agent = skysched.train(
@@ -114,16 +113,15 @@ def train(
                 **effort.settings,
             )
     except Interrupted as stopped:
-        stopped.agent.write(*(path for path in paths if not path.exists()))
+        skysched.Agent(**vars(stopped.agent)).write(*(path for path in paths if not path.exists()))
         raise
     agent.write(*paths)
-    if checkpoint == partial:
-        for spent in (partial, *seed_checkpoints(partial, range(effort.seed, effort.seed + seeds))):
-            spent.unlink(missing_ok=True)
+    for spent in scratch:
+        spent.unlink(missing_ok=True)
     _show_agent(agent, None if family else skysched.solve(problem, policy=agent), output.json)
 
 
-def _show_agent(agent: Any, plan: "skysched.Plan | None", json: bool) -> None:
+def _show_agent(agent: "skysched.Agent", plan: "skysched.Plan | None", json: bool) -> None:
     episodes, measure = len(agent.curve), agent.settings["curve"]
     if json:
         facts = {"scheduler": agent.method, "episodes": episodes, "late_mean": agent.late_mean}
@@ -136,3 +134,23 @@ def _show_agent(agent: Any, plan: "skysched.Plan | None", json: bool) -> None:
         )
     if plan is not None:
         printing.say(f"Its plan scores {plan.score:.6g}: {plan.verdict}.")
+
+
+def _checkpoint(store: Path, resume: Path | None, seeds: range) -> tuple[Path, list[Path]]:
+    """Where to save along the way, and the files that are then this run's own to remove.
+
+    A file that is already there gives way only to a finished agent, or to its own continuation.
+    """
+    from skysched.learning.training import seed_checkpoint
+
+    def free(path: Path) -> bool:
+        return not path.exists() or bool(resume and path.resolve() == resume.resolve())
+
+    if len(seeds) == 1 and free(store):
+        return store, []
+    for number in count(1):
+        partial = store.with_suffix(f".partial{number if number > 1 else ''}{store.suffix}")
+        scratch = [partial, *(seed_checkpoint(partial, seed) for seed in seeds[:MAX_RUNS])]
+        if all(map(free, scratch)):
+            break
+    return partial, scratch

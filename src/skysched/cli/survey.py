@@ -15,7 +15,7 @@ from skysched.cli.options import (
     Setting,
     option,
 )
-from skysched.errors import InputError
+from skysched.core.errors import InputError
 
 
 def survey(
@@ -34,7 +34,7 @@ def survey(
     cluster: Cluster = None,
 ) -> None:
     """Plan or simulate a survey."""
-    from skysched.studies.realisations import Realisations
+    from skysched.api.studies import Realisations
 
     if cluster and realisations is None:
         raise InputError("One plan runs on one core. Drop --cluster, or add --realisations N.")

@@ -5,18 +5,18 @@ import logging
 
 import numpy as np
 
-from skysched.arrays import Floats
+from skysched.core.arrays import Floats
+from skysched.core.times import DAY_S
+from skysched.core.windows import Windows
 from skysched.formats import cells, logs
 from skysched.formats import headings as h
-from skysched.formats.exposure_logs import logged_weather, on_the_sky
 from skysched.formats.opening import Source
 from skysched.formats.reading import Reading
+from skysched.model.calendar import noon_s
+from skysched.model.logbook import Logbook, on_the_sky
+from skysched.model.targets import Range
 from skysched.sky.weather import CLOUD_MAG, SEEING_ARCSEC, Weather
-from skysched.sky.windows import Windows
-from skysched.targets import Range
-from skysched.telescope.dark_time import noon_s
 from skysched.telescope.description import Site, Telescope
-from skysched.times import DAY_S
 
 SEEING = h.Role("zenith_seeing_arcsec", "zenithseeing seeing fwhm", h.ARCSECONDS)
 CLOUD = h.Role("cloud_mag", "cloud(?:extinction)? extinction", {"mag(?:nitude)?s?": 1.0})
@@ -40,10 +40,7 @@ def read_windows(source: Source, site: Site | None = None) -> Windows:
     for row in np.flatnonzero(closes_s <= opens_s).tolist():
         reading.fault(row, "the window ends before it begins; give the end its own date")
     reading.finish()
-    order = np.argsort(opens_s)
-    opens_s, closes_s = opens_s[order], np.maximum.accumulate(closes_s[order])
-    first = np.append(True, opens_s[1:] > closes_s[:-1])
-    return Windows(np.zeros(first.sum(), int), opens_s[first], closes_s[np.roll(first, -1)])
+    return Windows.of(opens_s, closes_s)
 
 
 def _noons_s(site: Site, midnights_s: Floats) -> Floats:
@@ -57,7 +54,7 @@ def read_weather(source: Source, telescope: Telescope) -> Weather:
     roles, site = (*_CONDITIONS, *logs.ROLES), telescope.site
     reading = Reading(source, roles, (h.START,), site=site, one_of=(*_CONDITIONS, h.TAU))
     if reading.candidates(h.RA):
-        return logged_weather(on_the_sky(logs.log_of(reading), telescope), telescope)
+        return Logbook(on_the_sky(logs.log_of(reading), telescope), telescope).weather(telescope)
     time_s = reading.times_s(h.START)
     seeing = reading.numbers(SEEING, Range(*SEEING_ARCSEC))
     cloud_mag = reading.numbers(CLOUD, Range(*CLOUD_MAG))

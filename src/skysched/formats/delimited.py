@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
 
-from skysched.errors import InputError
+from skysched.core.errors import InputError
 from skysched.formats.cells import from_spreadsheet_text
 from skysched.formats.headings import DEGREES, MAS_A_YEAR, RA_UNITS, SECONDS
 from skysched.formats.sheet import Sheet, require_at_most

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from skysched.arrays import Floats, Texts
+from skysched.core.arrays import Floats, Texts
+from skysched.core.times import TimeLike
 from skysched.formats import headings as h
 from skysched.formats import positions
 from skysched.formats.opening import Source
 from skysched.formats.reading import NoHeaderError, Reading
-from skysched.log import Log
-from skysched.targets import RANGES, Origin, Range, with_exposure
+from skysched.model.targets import RANGES, Origin, Range, with_exposure
+from skysched.model.visits import UNKNOWN, Visits
 from skysched.telescope.description import Site
-from skysched.times import TimeLike
 
 ROLES = (
     h.NAME,
@@ -38,26 +38,26 @@ def read_log(
     ra_unit: str | None = None,
     site: Site | None = None,
     date: TimeLike = None,
-) -> Log:
+) -> Visits:
     """Read visits: each needs a name or a position. A file of bare names, one a line, will do."""
     try:
         reading = Reading(source, ROLES, (), columns, site, date, one_of=(h.NAME, h.RA))
     except NoHeaderError as missing:
-        return Log.of_names(missing.lines, str(source))
+        return Visits.of(Origin(str(source)), name=missing.lines)
     log = log_of(reading, ra_unit)
     return replace(log, exposure_s=with_exposure(log.exposure_s, exposure_s))
 
 
-def read_plan(source: Source, site: Site, date: TimeLike = None) -> Log:
+def read_plan(source: Source, site: Site, date: TimeLike = None) -> Visits:
     """Visits that each have a start time."""
     return log_of(Reading(source, ROLES, (h.START,), None, site, date, one_of=(h.NAME, h.RA)))
 
 
-def log_of(reading: Reading, ra_unit: str | None = None) -> Log:
+def log_of(reading: Reading, ra_unit: str | None = None) -> Visits:
     sheet, names, filters = reading.sheet, reading.texts(h.NAME), reading.texts(h.FILTER)
     ra_deg, dec_deg, _ = positions.read_positions(reading, ra_unit)
     tau, fwhm_arcsec = reading.numbers(h.TAU, _MEASURED), reading.numbers(h.FWHM, _MEASURED)
-    log = Log(
+    log = Visits(
         names,
         filters,
         ra_deg,
@@ -68,6 +68,8 @@ def log_of(reading: Reading, ra_unit: str | None = None) -> Log:
         reading.numbers(h.COUNT, RANGES["count"]),
         _trusted(np.where(tau >= 0, tau, np.nan), filters, sheet.notes),
         np.where(fwhm_arcsec > 0, fwhm_arcsec, np.nan),
+        np.full(len(names), UNKNOWN),
+        Origin(),
     )
     sheet.raise_faults()
     lines = None if sheet.lines is None else np.asarray(sheet.lines, int)

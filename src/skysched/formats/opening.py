@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from skysched.errors import InputError
+from skysched.core.errors import InputError
 from skysched.formats import tables
 from skysched.formats.astro_tsp import read_astro_tsp
 from skysched.formats.delimited import HeaderTest, read_delimited

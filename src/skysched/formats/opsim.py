@@ -4,8 +4,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from skysched.arrays import Columns
-from skysched.errors import InputError
+from skysched.core.arrays import Columns
+from skysched.core.errors import InputError
 from skysched.formats.sheet import Sheet, cell, require_at_most
 from skysched.formats.writing import plain_rows
 

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from skysched.arrays import Floats
-from skysched.errors import InputError
+from skysched.core.arrays import Floats
+from skysched.core.errors import InputError
 from skysched.formats import cells
 from skysched.formats.headings import DEC, EPOCH, EQUINOX, RA, RA_MINUTES
 from skysched.formats.reading import Column, Faults, Reading, each, plain_numbers
-from skysched.targets import RANGES
+from skysched.model.targets import RANGES
 
 ROLES = (RA, DEC, RA_MINUTES, EQUINOX, EPOCH)
 

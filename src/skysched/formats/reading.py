@@ -9,15 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Columns, Floats, Texts
-from skysched.errors import InputError, suggest
-from skysched.formats import cells
-from skysched.formats.headings import DATE, DEC, RA, SECONDS, START, Match, Role, match
-from skysched.formats.opening import Source, open_sheet
-from skysched.targets import Range
-from skysched.telescope.dark_time import noon_s
-from skysched.telescope.description import Site
-from skysched.times import (
+from skysched.core.arrays import Columns, Floats, Texts
+from skysched.core.errors import InputError, suggest
+from skysched.core.times import (
     CLOCK,
     FIRST_TIME_S,
     LAST_TIME_S,
@@ -29,6 +23,12 @@ from skysched.times import (
     plain_times_s,
     timestamp_s,
 )
+from skysched.formats import cells
+from skysched.formats.headings import DATE, DEC, RA, SECONDS, START, Match, Role, match
+from skysched.formats.opening import Source, open_sheet
+from skysched.model.calendar import noon_s
+from skysched.model.targets import Range
+from skysched.telescope.description import Site
 
 Faults = list[tuple[int, str]]
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skysched.arrays import Floats, Mask
-from skysched.errors import InputError
+from skysched.core.arrays import Floats, Mask
+from skysched.core.errors import InputError
 from skysched.formats import positions
 from skysched.formats.headings import DEC, RA
 from skysched.formats.reading import NoHeaderError, Reading

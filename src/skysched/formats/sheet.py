@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from skysched.errors import InputError
+from skysched.core.errors import InputError
 
 MAX_ROWS = 2_000_000
 _FAULTS_SHOWN = 50

@@ -4,7 +4,7 @@ import math
 import re
 from pathlib import Path
 
-from skysched.arrays import Columns
+from skysched.core.arrays import Columns
 from skysched.formats import cells
 from skysched.formats.sheet import Sheet, sheet_of_records
 

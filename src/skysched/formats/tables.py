@@ -8,14 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from skysched.errors import InputError
+from skysched.core.errors import InputError
 from skysched.formats.delimited import HeaderTest, sheet_of_rows
 from skysched.formats.sheet import Sheet, cell, require_at_most, sheet_of_records
+from skysched.sky.positions import columns_of_coord
 
 
 def sheet_of_table(source: str, table: Any) -> Sheet:
     """From an astropy Table, a pandas DataFrame, a Plan, or a mapping of headings to columns."""
     table = table.columns if hasattr(table, "to_table") and hasattr(table, "page") else table
+    if hasattr(table, "icrs"):
+        table = {"coord": table.reshape(-1)}
+    if isinstance(table, list | tuple) and all(hasattr(target, "coord") for target in table):
+        places = [columns_of_coord(target.coord) for target in table]
+        rows = (
+            {k: v[0] for k, v in p.items()} | {"name": t.name}
+            for p, t in zip(places, table, strict=True)
+        )
+        return sheet_of_records(source, rows)
     if not hasattr(table, "items"):
         raise InputError(
             f"Cannot read a {type(table).__name__}. Give a path, a table or a dict of columns."
@@ -27,7 +37,7 @@ def sheet_of_table(source: str, table: Any) -> Sheet:
         require_at_most(len(column), source)
         parts = {str(heading): column}
         if hasattr(column, "icrs"):
-            parts = {"ra": column.icrs.ra.to("deg"), "dec": column.icrs.dec.to("deg")}
+            parts = columns_of_coord(column)
         for name, values in parts.items():
             unit = str(getattr(values, "unit", None) or "")
             sheet.headings.append(f"{name} [{unit}]" if unit else name)

@@ -1,23 +1,22 @@
 """Lists of targets and fields, read and written."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
-from skysched.arrays import Columns, Floats, Ints
-from skysched.errors import InputError
+from skysched.core.arrays import Columns, Floats, Ints
+from skysched.core.errors import InputError
+from skysched.core.times import TimeLike, iso_utc
 from skysched.formats import cells, positions
 from skysched.formats import headings as h
 from skysched.formats.opening import Source
 from skysched.formats.reading import Reading
-from skysched.targets import RANGES, ExposureTable, Origin, Targets, with_exposure
-from skysched.telescope.description import Site, Telescope
-from skysched.times import TimeLike, iso_utc
+from skysched.model.targets import RANGES, ExposureTable, Origin, Targets, with_exposure
+from skysched.telescope.description import Site
 
 _NUMBERS = (
     h.EXPOSURE, h.COUNT, h.PRIORITY, h.MAX_AIRMASS, h.MIN_ALTITUDE, h.MIN_MOON, h.GOAL, h.VISITS,
-    h.MIN_GAP, h.PM_RA, h.PM_DEC,
+    h.MIN_GAP, h.TILING, h.PM_RA, h.PM_DEC,
 )  # fmt: skip
 ROLES = (
     h.NAME, *positions.ROLES, *_NUMBERS, h.FILTER, h.RANK, h.EARLIEST, h.LATEST, h.CADENCE_H,
@@ -80,18 +79,6 @@ def read_targets(
         ),
         **{column: numbers[rows] for column, numbers in values.items()},
     )
-
-
-def loaded(
-    targets: Targets | Source, telescope: Telescope | str | Path, date: TimeLike
-) -> tuple[Targets, Telescope]:
-    """A problem's list and telescope, read if they were given as files, tables or names."""
-    if not isinstance(telescope, Telescope):
-        telescope = Telescope.load(telescope)
-    if not isinstance(targets, Targets):
-        targets = read_targets(targets, site=telescope.site, date=date)
-    targets.require_exposures()
-    return targets, telescope
 
 
 def _weights(reading: Reading, given: Floats, meaning: str | None, required: Floats) -> Floats:
@@ -158,16 +145,16 @@ def target_columns(targets: Targets) -> Columns:
             "exposure_s": np.append(targets.exposure_s[fixed], table.exposure_s)[order],
             "exposure_at_utc": iso_utc(np.append(fixed * np.nan, table.start_s)[order]),
         }
-    return with_extra(columns, targets, rows)
+    return with_extra(columns, {heading: texts[rows] for heading, texts in targets.extra.items()})
 
 
-def with_extra(columns: Columns, targets: Targets, rows: Ints) -> Columns:
+def with_extra(columns: Columns, extra: Columns) -> Columns:
     """Add the user's own columns, renaming any that would be taken for ours on reading back."""
     joined = dict(columns)
-    for heading, texts in targets.extra.items():
+    for heading, texts in extra.items():
         while heading.lower() in map(str.lower, joined) or _has_a_role(heading):
             heading = f"input_{heading}"
-        joined[heading] = texts[rows]
+        joined[heading] = texts
     return joined
 
 

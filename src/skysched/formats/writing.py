@@ -8,17 +8,19 @@ import os
 import re
 import secrets
 import shutil
+import stat
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from skysched.arrays import Columns
-from skysched.errors import InputError
+from skysched.core.arrays import Columns
+from skysched.core.errors import InputError
+from skysched.core.units import unit_of
 from skysched.formats.cells import as_spreadsheet_text
 from skysched.formats.starlist import write_starlist
 
@@ -29,22 +31,31 @@ _ROWS_A_BLOCK = 50_000
 
 
 @contextmanager
-def replacing(path: str | Path) -> Iterator[Path]:
-    """A scratch file that takes the place of `path` if the block ends well."""
-    final = Path(path).resolve()
-    scratch = final.with_name(f".{secrets.token_hex(4)}.{final.name[-100:]}")
+def _writing(path: str | Path) -> Iterator[None]:
     try:
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        if final.exists():
-            shutil.copymode(final, scratch)
-        scratch.replace(final)
+        with suppress(FileNotFoundError):
+            if not stat.S_ISREG(Path(path).stat().st_mode):
+                raise OSError("it is not a file")
+        yield
     except OSError as problem:
         raise InputError(f"Cannot write {path}: {problem.strerror or problem}.") from None
-    finally:
-        if scratch.exists():
-            scratch.unlink()
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """A scratch file that takes the place of `path` if the block ends well."""
+    with _writing(path):
+        final = Path(path).resolve()
+        scratch = final.with_name(f".{secrets.token_hex(4)}.{final.name[-50:]}")
+        try:
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            if final.exists():
+                shutil.copymode(final, scratch)
+            scratch.replace(final)
+        finally:
+            scratch.unlink(missing_ok=True)
 
 
 def writer_for(path: str | Path, writers: Mapping[str, Writer]) -> Writer:
@@ -58,12 +69,13 @@ def writer_for(path: str | Path, writers: Mapping[str, Writer]) -> Writer:
 def require_writable(outputs: Iterable[Path], inputs: Sequence[str | Path] = ()) -> None:
     """Refuse, before any work is done, an output that could not be written or is an input."""
     for path in outputs:
-        if not path.resolve().parent.is_dir():
-            raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it.")
-        if path.exists() and not path.is_file():
-            raise InputError(f"Cannot write {path}: it is not a file. Choose another name.")
-        if path.exists() and any(path.samefile(source) for source in inputs):
-            raise InputError(f"{path} is an input, and writing would destroy it. Choose another.")
+        with _writing(path):
+            if not path.resolve().parent.is_dir():
+                raise OSError(f"there is no folder {path.parent}")
+            if path.exists() and any(path.samefile(source) for source in inputs):
+                raise InputError(
+                    f"{path} is an input, and writing would destroy it. Choose another."
+                )
 
 
 def write_csv(columns: Columns, path: Path, separator: str = ",") -> None:
@@ -189,3 +201,26 @@ def write_all(
 
 def write_table(columns: Columns, *paths: str | Path) -> None:
     write_all(columns, paths, LIST_WRITERS)
+
+
+def to_qtable(columns: Columns) -> Any:
+    from astropy import units
+    from astropy.coordinates import SkyCoord
+    from astropy.table import QTable
+    from astropy.time import Time
+
+    table = QTable()
+    for heading, values in to_table(columns).items():
+        stem, unit = heading.rpartition("_")[0], unit_of(heading)
+        if heading == "ra_deg":
+            table["coord"] = SkyCoord(values.data, columns["dec_deg"], unit="deg")
+        elif heading in ("start_utc", "end_utc"):
+            with warnings.catch_warnings(action="ignore"):  # ERFA doubts future leap seconds.
+                table[stem] = Time(values.data, format="isot")
+        elif unit and values.dtype.kind in "fi" and stem not in columns:
+            table[stem] = values.data * units.Unit(unit)
+        else:
+            table[heading] = values
+    if "coord" in table.colnames:
+        table.remove_column("dec")
+    return table

@@ -1,1 +1,1 @@
-"""What learners share: saved agents, games, tables and networks."""
+"""Reinforcement learning: environments, PPO, double DQN, training and saved agents."""

@@ -2,17 +2,13 @@
 
 import json
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from skysched.arrays import Floats
-from skysched.errors import InputError
-from skysched.formats.writing import write_all
-from skysched.report.page import Chart, Page
-from skysched.report.study_charts import draw_learning_curve
+from skysched.core.arrays import Floats
+from skysched.core.errors import InputError
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2_000_000_000
@@ -26,10 +22,6 @@ class Agent:
     settings: dict[str, Any]  # What the arrays mean, and how they were trained.
     curve: Floats = field(default_factory=lambda: np.zeros(0))  # An entry an episode.
     source: str = "the agent"
-
-    def write(self, *paths: str | Path) -> None:
-        """To .h5 or .npz; or, to .png, .pdf or .svg, a plot of its learning curve."""
-        write_all(self, paths, AGENT_WRITERS)
 
     @property
     def late_mean(self) -> float | None:
@@ -128,13 +120,4 @@ def _write_hdf5(agent: Agent, path: Path) -> None:
             file.create_dataset(name, data=values, fletcher32=values.size > 0)
 
 
-def _write_curve(agent: Agent, path: Path) -> None:
-    from skysched.report.rendering import write_figure
-
-    measure = agent.settings.get("curve", "Score")
-    chart = Chart("Learning curve", partial(draw_learning_curve, agent.curve, measure))
-    write_figure(Page(f"{agent.method} for a {agent.kind}", [], [chart]), path)
-
-
 STORES = {".h5": _write_hdf5, ".hdf5": _write_hdf5, ".npz": _write_npz}
-AGENT_WRITERS = STORES | dict.fromkeys((".png", ".pdf", ".svg"), _write_curve)

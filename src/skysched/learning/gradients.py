@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from skysched.errors import missing_extra
+from skysched.core.errors import missing_extra
 
 with missing_extra("train", "Training a network"):
     import jax as jax

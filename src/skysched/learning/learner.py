@@ -7,27 +7,30 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
-from skysched.errors import InputError
+from skysched.core.errors import InputError
 from skysched.learning.agents import Agent
+from skysched.model.problem import Problem
+from skysched.survey.problem import SurveyProblem
 
 # Training problems take their seeds from here up, so that small seeds are always held out.
 FIRST_TRAINING_SEED = 1_000_000
 
 
-class Curriculum(NamedTuple):
-    """One problem, or a family of them by seed."""
+class ProblemDistribution(NamedTuple):
+    """What training draws from: one problem, or a family of them by seed."""
 
     kind: str
     problem: Any = None
-    family: Callable[[int], Any] | None = None
+    family: Callable[[int], Problem] | None = None
 
-    def draw(self, seed: int) -> Any:
+    def draw(self, seed: int) -> Problem:
         """A survey's own weather is its future, so training meets other weather in its place."""
         if self.family:
             return self.family(FIRST_TRAINING_SEED + seed)
-        if getattr(self.problem, "weather_name", "clear") == "clear":
-            return self.problem
-        return self.problem.with_weather("simulated", FIRST_TRAINING_SEED + seed)
+        problem: Problem = self.problem
+        if isinstance(problem, SurveyProblem) and problem.weather_name != "clear":
+            return problem.with_weather("simulated", FIRST_TRAINING_SEED + seed)
+        return problem
 
     def only(self) -> Any:
         if self.problem is None:
@@ -40,7 +43,7 @@ class Learner(ABC):
     DEFAULT_TIME_S: ClassVar[float | None] = None
 
     @abstractmethod
-    def __init__(self, curriculum: Curriculum, seed: int, resumed: Agent | None) -> None: ...
+    def __init__(self, problems: ProblemDistribution, seed: int, resumed: Agent | None) -> None: ...
 
     @abstractmethod
     def learn(self, share: float, most_episodes: int) -> list[float] | None:

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from skysched.errors import InputError
+from skysched.core.errors import InputError
 from skysched.learning.agents import Agent
 
 Layers: TypeAlias = list[tuple[Any, Any]]  # Weights and biases.

@@ -1,10 +1,17 @@
-"""A score that no plan for the night exceeds.
+"""A score that no plan for the night exceeds, by Lagrangian relaxation (Fisher 1981).
 
-The bound is a Lagrangian relaxation. Each slot of the night has a price a second, and each node
-asks a toll from the two visits beside it. A node then decides alone: it joins if its priority
-and two tolls pay for its own time, for half of the transitions to its two cheapest neighbours,
-and for their tolls. The cost of all the night's time plus the nodes' profits is a bound at any
-prices and tolls, so a poor search for them can only loosen it.
+Two sets of constraints move into the objective. Slot t of the night holds at most its length
+L_t, at a price λ_t ≥ 0 a second. Node i has at most two neighbours if it is visited and none
+otherwise, with a degree multiplier μ_i ≥ 0, as in Held & Karp (1970). What remains is a
+subproblem for each node:
+
+    g(λ, μ) = Σ_t λ_t L_t + 2 μ_park + Σ_i max(0, profit_i)
+    profit_i = p_i + 2 μ_i − min_t λ_t d_it − min_{j≠k} Σ_{n ∈ {j,k}} (λ_i* s_in / 2 + μ_n)
+
+Here p is priority, d_it the shortest visit that touches slot t, s the least transition, and λ_i*
+the lowest price at which i is up. A required node takes its profit even if that is negative.
+Every g is a bound, so a poor descent can only loosen it. The descent follows the subgradient of a
+smoothed g, whose smoothing shrinks.
 """
 
 import math
@@ -12,27 +19,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints, Records, records, smallest
-from skysched.compiled import inlined, kernel, subroutine
+from skysched.core.arrays import Floats, Ints, Records, records, smallest
+from skysched.core.compiled import inlined, kernel, subroutine
 from skysched.night.building import least_transitions_s
-from skysched.night.exact import MAX_EXACT_NODES, best_worth
+from skysched.night.exact import MAX_EXACT_NODES, best_order
 from skysched.night.model import Model, observable, reach_s
 from skysched.night.timing import duration_s
 
 _SLOTS = 64
 _STEPS = 600
-_FIRST_BLUR, _LAST_BLUR = 0.2, 0.002
+_FIRST_SMOOTHING, _LAST_SMOOTHING = 0.2, 0.002
 
 _SLOT = [("length_s", "f8"), ("price", "f8"), ("demand_s", "f8")]
-_BUYER = [
+_NODE = [
     ("priority", "f8"),
     ("required", "?"),
     ("first_slot", "i8"),
     ("stop_slot", "i8"),
     ("far_s", "f8"),  # No neighbour off the list is nearer, and no transition is charged more.
     ("park_s", "f8"),
-    ("toll", "f8"),
-    ("picks", "f8"),
+    ("multiplier", "f8"),
+    ("degree", "f8"),
     ("joins", "f8"),
     ("profit", "f8"),
 ]
@@ -43,12 +50,13 @@ class Relaxation(NamedTuple):
     promise: Floats  # By node: its worth over the price of the time that it needs.
     edges_s: Floats
     paid: Floats  # The price of the night up to each edge.
+    order: Ints | None = None  # For a handful of nodes, the order that gives the bound.
 
 
-class _Market(NamedTuple):
+class _Dual(NamedTuple):
     slots: Records
-    buyers: Records  # The observable nodes, and then the park.
-    duration_s: Floats  # The shortest visit by each buyer that touches each slot.
+    nodes: Records  # The observable nodes, and then the park.
+    duration_s: Floats  # The shortest visit by each node that touches each slot.
     neighbours: Ints  # Nearest first.
     half_gap_s: Floats
 
@@ -59,16 +67,17 @@ def relax(model: Model) -> Relaxation:
     promise = np.zeros(model.park)
     if not len(nodes):
         return Relaxation(0.0, promise, np.zeros(1), np.zeros(1))
-    market = _market(model, nodes)
-    bound = _rounded_down(np.clip(_lowest_value(market, _STEPS), 0, priority.sum()), priority)
-    if len(nodes) <= MAX_EXACT_NODES:
-        bound = min(bound, max(best_worth(model, nodes) - (worth - priority).sum(), 0.0))
-    slots = market.slots
-    promise[nodes] = worth / np.maximum((market.duration_s * slots.price).min(axis=1), 1e-12)
+    dual = _dual(model, nodes)
+    bound = _rounded_down(np.clip(_lowest_value(dual, _STEPS), 0, priority.sum()), priority)
+    order = best_order(model, nodes) if len(nodes) <= MAX_EXACT_NODES else None
+    if order is not None:
+        bound = model.nodes.priority[order].sum()
+    slots = dual.slots
+    promise[nodes] = worth / np.maximum((dual.duration_s * slots.price).min(axis=1), 1e-12)
     edges_s, paid = (
         np.append(0, np.cumsum(x)) for x in (slots.length_s, slots.length_s * slots.price)
     )
-    return Relaxation(float(bound), promise, edges_s, paid)
+    return Relaxation(float(min(bound, priority.sum())), promise, edges_s, paid, order)
 
 
 def _rounded_down(bound: float, priority: Floats) -> float:
@@ -80,7 +89,7 @@ def _rounded_down(bound: float, priority: Floats) -> float:
     return math.floor(bound * 1000 / unit * (1 + 1e-9)) * unit / 1000
 
 
-def _market(model: Model, nodes: Ints) -> _Market:
+def _dual(model: Model, nodes: Ints) -> _Dual:
     neighbours, half_gap_s = _nearest(model, nodes, int(np.clip(len(nodes) // 6, 12, 96)))
     far_s = np.where(np.isfinite(half_gap_s), half_gap_s, 0).max(axis=1)
     park = np.array([model.park])
@@ -99,15 +108,15 @@ def _market(model: Model, nodes: Ints) -> _Market:
     _fill_durations(model, nodes, far_s, edges_s, durations_s)
     touched = np.isfinite(durations_s)
     priority = model.nodes.priority[nodes]
-    buyers = records(len(nodes) + 1, _BUYER)
-    buyers.priority[:-1], buyers.far_s[:-1], buyers.park_s[:-1] = priority, far_s, park_s
-    buyers.required[:-1] = model.nodes.worth[nodes] > priority
-    buyers.first_slot[:-1] = touched.argmax(axis=1)
-    buyers.stop_slot[:-1] = touched.shape[1] - touched[:, ::-1].argmax(axis=1)
-    buyers.priority[-1] = priority.mean()
+    table = records(len(nodes) + 1, _NODE)
+    table.priority[:-1], table.far_s[:-1], table.park_s[:-1] = priority, far_s, park_s
+    table.required[:-1] = model.nodes.worth[nodes] > priority
+    table.first_slot[:-1] = touched.argmax(axis=1)
+    table.stop_slot[:-1] = touched.shape[1] - touched[:, ::-1].argmax(axis=1)
+    table.priority[-1] = priority.mean()
     price = np.median(priority / (shortest_s + far_s + 1e-6))
     slots = records(len(edges_s) - 1, _SLOT, length_s=np.diff(edges_s), price=price)
-    return _Market(slots, buyers, durations_s, neighbours, half_gap_s)
+    return _Dual(slots, table, durations_s, neighbours, half_gap_s)
 
 
 def _nearest(model: Model, nodes: Ints, count: int) -> tuple[Ints, Floats]:
@@ -132,81 +141,83 @@ def _nearest(model: Model, nodes: Ints, count: int) -> tuple[Ints, Floats]:
 def _fill_durations(
     model: Model, nodes: Ints, far_s: Floats, edges_s: Floats, out_s: Floats
 ) -> None:
-    for buyer in range(len(nodes)):
+    for place in range(len(nodes)):
         first_slot = 0
         for index in range(
-            model.nodes[nodes[buyer]].first_piece, model.nodes[nodes[buyer]].stop_piece
+            model.nodes[nodes[place]].first_piece, model.nodes[nodes[place]].stop_piece
         ):
             piece = model.pieces[index]
             last_s = duration_s(piece, piece.last_start_s)
             last_slot = len(edges_s) - 2
             while first_slot < last_slot and (
-                edges_s[first_slot + 1] <= piece.first_start_s - far_s[buyer] + 1e-5
+                edges_s[first_slot + 1] <= piece.first_start_s - far_s[place] + 1e-5
             ):
                 first_slot += 1
             for slot in range(first_slot, last_slot + 1):
-                out_s[buyer, slot] = min(out_s[buyer, slot], piece.duration_s, last_s)
-                if edges_s[slot + 1] >= piece.last_start_s + last_s + far_s[buyer] - 1e-5:
+                out_s[place, slot] = min(out_s[place, slot], piece.duration_s, last_s)
+                if edges_s[slot + 1] >= piece.last_start_s + last_s + far_s[place] - 1e-5:
                     break
 
 
 @kernel
-def _lowest_value(market: _Market, steps: int) -> float:
-    """Move prices and tolls against excess demand, while choices sharpen from blurred to exact."""
+def _lowest_value(dual: _Dual, steps: int) -> float:
+    """Move prices and multipliers along the subgradient, as the smoothing shrinks."""
     lowest = math.inf
     for step in range(steps):
-        blur = _FIRST_BLUR * (_LAST_BLUR / _FIRST_BLUR) ** (step / steps)
-        park = market.buyers[len(market.buyers) - 1]
-        value, park.joins = 2 * park.toll, 1.0
-        for buyer in range(len(market.buyers) - 1):
-            value += _shop(market, buyer, blur)
-        for slot in market.slots:
+        smoothing = _FIRST_SMOOTHING * (_LAST_SMOOTHING / _FIRST_SMOOTHING) ** (step / steps)
+        park = dual.nodes[len(dual.nodes) - 1]
+        value, park.joins = 2 * park.multiplier, 1.0
+        for place in range(len(dual.nodes) - 1):
+            value += _subproblem(dual, place, smoothing)
+        for slot in dual.slots:
             value += slot.price * slot.length_s
-            slot.price *= math.exp(blur * 0.5 * min(slot.demand_s / slot.length_s - 1, 3.0))
+            slot.price *= math.exp(smoothing * 0.5 * min(slot.demand_s / slot.length_s - 1, 3.0))
             slot.demand_s = 0.0
-        for node in market.buyers:
-            # A node that would not join can raise its toll for nothing.
+        for node in dual.nodes:
+            # A node that would not join can raise its multiplier for nothing.
             free_rise = max(-node.profit, 0.0) * 0.1 * (not node.required)
-            excess = min(node.picks - 2 * node.joins, 4.0)
-            node.toll = max(node.toll + free_rise + blur * 0.1 * node.priority * excess, 0.0)
-            node.picks = 0.0
+            excess = min(node.degree - 2 * node.joins, 4.0)
+            node.multiplier = max(
+                node.multiplier + free_rise + smoothing * 0.1 * node.priority * excess, 0.0
+            )
+            node.degree = 0.0
         lowest = min(lowest, value)
     return lowest
 
 
 @subroutine
-def _shop(market: _Market, buyer: int, blur: float) -> float:
-    """Return a node's profit, and add its blurred demand for time and neighbours."""
-    node, slots, durations_s = market.buyers[buyer], market.slots, market.duration_s
+def _subproblem(dual: _Dual, place: int, smoothing: float) -> float:
+    """Return a node's profit, and add its smoothed demand for time and neighbours."""
+    node, slots, durations_s = dual.nodes[place], dual.slots, dual.duration_s
     price = math.inf
     for slot in range(node.first_slot, node.stop_slot):
-        if durations_s[buyer, slot] < math.inf:
+        if durations_s[place, slot] < math.inf:
             price = min(price, slots[slot].price)
-    first, second, gaps_s, tolls = _cheapest_pair(market, buyer, price)
+    first, second, gaps_s, multipliers = _cheapest_pair(dual, place, price)
     cost = math.inf
     for slot in range(node.first_slot, node.stop_slot):
-        cost = min(cost, slots[slot].price * durations_s[buyer, slot])
+        cost = min(cost, slots[slot].price * durations_s[place, slot])
 
-    node.profit = node.priority + 2 * node.toll - cost - price * gaps_s - tolls
-    node.joins = min(max(0.5 + node.profit / (blur * node.priority), 0.0), 1.0)
+    node.profit = node.priority + 2 * node.multiplier - cost - price * gaps_s - multipliers
+    node.joins = min(max(0.5 + node.profit / (smoothing * node.priority), 0.0), 1.0)
     if node.required:
         node.joins = 1.0
     if node.joins > 0:
         for neighbour in (first, second):
             if neighbour >= 0:
-                market.buyers[neighbour].picks += node.joins
-        _spread(market, buyer, cost * (1 + blur) + 1e-300, 0.0)
-        _spread(market, buyer, price * gaps_s * (1 + blur) + 1e-300, gaps_s + 1e-300)
+                dual.nodes[neighbour].degree += node.joins
+        _spread(dual, place, cost * (1 + smoothing) + 1e-300, 0.0)
+        _spread(dual, place, price * gaps_s * (1 + smoothing) + 1e-300, gaps_s + 1e-300)
     return float(node.profit if node.required else max(node.profit, 0.0))
 
 
 @inlined
-def _spread(market: _Market, buyer: int, most_cost: float, gaps_s: float) -> None:
+def _spread(dual: _Dual, place: int, most_cost: float, gaps_s: float) -> None:
     """Share a visit, or its transitions, among the slots in which it costs less than the most."""
-    node, total = market.buyers[buyer], 0.0
+    node, total = dual.nodes[place], 0.0
     for sharing in (False, True):
         for index in range(node.first_slot, node.stop_slot):
-            slot, time_s = market.slots[index], market.duration_s[buyer, index]
+            slot, time_s = dual.slots[index], dual.duration_s[place, index]
             if gaps_s and time_s < math.inf:
                 time_s = gaps_s
             weight = (most_cost - slot.price * time_s) * slot.length_s
@@ -217,18 +228,18 @@ def _spread(market: _Market, buyer: int, most_cost: float, gaps_s: float) -> Non
 
 
 @inlined
-def _cheapest_pair(market: _Market, buyer: int, price: float) -> tuple[int, int, float, float]:
-    """Two neighbours (−1 for one off the list), their half transitions and their tolls."""
-    node, park = market.buyers[buyer], len(market.buyers) - 1
-    best = (price * node.park_s + market.buyers[park].toll, park, node.park_s)
+def _cheapest_pair(dual: _Dual, place: int, price: float) -> tuple[int, int, float, float]:
+    """Two neighbours (−1 for one off the list), their half transitions and their multipliers."""
+    node, park = dual.nodes[place], len(dual.nodes) - 1
+    best = (price * node.park_s + dual.nodes[park].multiplier, park, node.park_s)
     if price * node.far_s < best[0]:
         best = (price * node.far_s, -1, node.far_s)
     second = best
-    for rank in range(market.neighbours.shape[1]):
-        other, half_s = market.neighbours[buyer, rank], market.half_gap_s[buyer, rank]
+    for rank in range(dual.neighbours.shape[1]):
+        other, half_s = dual.neighbours[place, rank], dual.half_gap_s[place, rank]
         if not price * half_s < second[0]:
             break
-        offer = (price * half_s + market.buyers[other].toll, other, half_s)
+        offer = (price * half_s + dual.nodes[other].multiplier, other, half_s)
         if offer[0] < best[0]:
             best, second = offer, best
         elif offer[0] < second[0]:

@@ -2,13 +2,17 @@
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints, Numbers, records
-from skysched.errors import InputError
+from skysched.core.arrays import Floats, Ints, Numbers, records
+from skysched.core.errors import InputError
+from skysched.core.units import in_unit
+from skysched.model.history import Aim
+from skysched.model.links import Quota
+from skysched.model.requests import Requests
 from skysched.night.durations import PIECE, TOLERANCE_S, Durations, start_pieces
 from skysched.night.model import TAU_STEP_S, TRACK_STEP_S, Model, nodes_with_park
 from skysched.night.timing import fill_least_transitions
-from skysched.night.visibility import Visibility
-from skysched.sky.ephemeris import TURN_RAD_PER_S, unit_vectors
+from skysched.sky.ephemeris import TURN_RAD_PER_S
+from skysched.sky.view import View
 from skysched.telescope.mount import ALT_AZ, ANY_FILTER, GREAT_CIRCLE, Mount, aims, filter_codes
 
 MAX_NODES = 20_000
@@ -16,54 +20,45 @@ _MAX_MATRIX_NODES = 1_200
 
 
 def sky_model(
-    visibility: Visibility,
-    mount: Mount,
-    durations: Durations,
-    origin_s: float,
-    pointing: tuple[float, float, str] | None,
+    requests: Requests, quota: Quota, durations: Durations, aim: Aim | None, weather_factor: float
 ) -> Model:
-    """`pointing` is the telescope's RA, declination and filter at the start, if that matters."""
-    targets, length_s = visibility.targets, visibility.end_s - origin_s
-    if targets.visits.sum() > MAX_NODES:
-        raise InputError(
-            f"{targets.origin.source} asks for {targets.visits.sum():,} visits, and a night takes "
-            f"at most {MAX_NODES:,}. Shorten the list, or plan it with `skysched survey`."
-        )
-    rows = np.arange(len(targets))
-    target = np.concatenate([rows, np.repeat(rows, targets.visits - 1)])
-    priority = np.maximum(targets.priority[target], 0)
-    middle_s = origin_s + length_s / 2
-    at_middle = visibility.pointing(target, middle_s)
+    """Its times count from the start of the calendar."""
+    targets, mount, origin_s = requests.targets, requests.mount, requests.calendar.start_s
+    rows, length_s = np.arange(len(targets)), requests.calendar.end_s - origin_s
+    target = np.concatenate([rows, np.repeat(rows, np.maximum(quota.most - 1, 0))])
+    priority = np.maximum(targets.priority, 0)[target] * (quota.most[target] > 0)
+    ra_deg, dec_deg = requests.positions.ra_dec_deg(target, origin_s + length_s / 2)
+    park = aim or Aim(0.0, 0.0, "", origin_s)
+    filters = filter_codes(np.append(targets.filter[target], park.filter))
+    places = aims(np.append(ra_deg, park.ra_deg), np.append(dec_deg, park.dec_deg), filters)
+    middle = View.of(requests.calendar.sky, places.ra_deg, places.dec_deg, origin_s + length_s / 2)
     nodes, pieces = nodes_with_park(
         target,
-        *start_pieces(durations, visibility.windows, origin_s),
+        *start_pieces(durations, requests.windows, origin_s),
         length_s + 2 * TOLERANCE_S,
         priority=priority,
-        worth=priority + targets.required[target] * (priority > 0) * priority.sum(),
+        worth=priority + (quota.fewest[target] > 0) * priority.sum(),
         min_gap_s=np.nan_to_num(targets.min_gap_s[target]),
-        transit_s=length_s / 2 - at_middle.hour_angle_h * (np.pi / 12) / TURN_RAD_PER_S,
-        pull=priority * np.cos(at_middle.dec_rad) + 1e-9,
+        transit_s=length_s / 2 - middle.hour_angle_h * (np.pi / 12) / TURN_RAD_PER_S,
+        dec_rad=middle.dec_rad,
+        pull=priority * np.cos(middle.dec_rad[:-1]) + 1e-9,
     )
-
-    park_ra_deg, park_dec_deg, park_filter = pointing or (0.0, 0.0, "")
-    ra_deg = np.append(targets.ra_deg[target], park_ra_deg)
-    dec_deg = np.append(targets.dec_deg[target], park_dec_deg)
-    filters = filter_codes(np.append(targets.filter[target], park_filter))
     tracks_deg = np.empty((0, 0, 2), np.float32)
     if mount.model == ALT_AZ:
-        direction = visibility.sky.apparent(unit_vectors(ra_deg, dec_deg), middle_s)
-        tracks_deg = _tracks_deg(visibility, direction, _steps_s(origin_s, length_s, TRACK_STEP_S))
-    tau = visibility.tau(np.append(target, 0)[:, None], _steps_s(origin_s, length_s, TAU_STEP_S))
+        tracks_deg = _tracks_deg(middle, _steps_s(origin_s, length_s, TRACK_STEP_S))
+    tau = requests.tau(np.append(target, 0)[:, None], _steps_s(origin_s, length_s, TAU_STEP_S))
     model = Model(
         nodes,
         pieces,
-        aims(ra_deg, dec_deg, filters),
+        places,
         mount,
         np.empty((0, 0)),
         tracks_deg,
-        tau.astype(np.float32),
+        (weather_factor * tau).astype(np.float32),
         len(target),
-        pointing is not None,
+        aim is not None,
+        bool(ANY_FILTER in filters[:-1] and filters.max() > 0),
+        float(np.radians(middle.latitude_deg)),
         length_s,
     )
     if len(nodes) > _MAX_MATRIX_NODES:
@@ -81,13 +76,15 @@ def array_model(
     length_s: float,
 ) -> Model:
     count = np.size(priority)
+    if count > MAX_NODES:
+        raise InputError(f"That is {count:,} targets, and a night takes at most {MAX_NODES:,}.")
     priority = _checked("priority", priority, (count,))
     duration_s = _checked("duration_s", duration_s, (count,), least=0)
     first_s = np.maximum(_checked("earliest_start_s", earliest_start_s, (count,)), 0)
     transition_s = _checked("transition_s", transition_s, (count + 1, count + 1), least=0)
     length_s = float(_checked("length_s", length_s, (), least=0))
-    if not np.isfinite([*priority, length_s]).all():
-        raise InputError("priority and length_s must be finite.")
+    if not (np.abs([*priority, length_s]) <= 1e15).all():
+        raise InputError("priority and length_s must be finite, and at most 1e15.")
     last_s = _checked("latest_start_s", latest_start_s, (count,))
     last_s = np.minimum(last_s, length_s - duration_s) + TOLERANCE_S
 
@@ -117,6 +114,8 @@ def array_model(
         np.empty((count + 1, 0), np.float32),
         count,
         True,
+        False,
+        0.0,
         length_s,
     )
 
@@ -131,20 +130,20 @@ def _steps_s(origin_s: float, length_s: float, step_s: float) -> Floats:
     return origin_s + step_s * np.arange(length_s // step_s + 3)
 
 
-def _tracks_deg(visibility: Visibility, direction: Floats, time_s: Floats) -> Floats:
-    tracks_deg = np.empty((len(direction), len(time_s), 2), np.float32)
-    for first in range(0, len(direction), 256):
+def _tracks_deg(places: View, time_s: Floats) -> Floats:
+    tracks_deg = np.empty((len(places.direction), len(time_s), 2), np.float32)
+    for first in range(0, len(tracks_deg), 256):
         some = slice(first, first + 256)
-        pointing = visibility.sky.pointing(direction[some, None], time_s)
+        pointing = View(places.sky, places.direction[some, None], time_s)
         tracks_deg[some, :, 0] = np.unwrap(pointing.azimuth_deg, period=360)
         tracks_deg[some, :, 1] = pointing.altitude_deg
     return tracks_deg
 
 
 def _checked(name: str, values: Numbers, shape: tuple[int, ...], least: float = -np.inf) -> Floats:
-    array = np.asarray(values, float)
+    array = np.asarray(in_unit(name, values), float)
     if array.shape not in (shape, ()):
         raise InputError(f"{name} has shape {array.shape}. It must have shape {shape}.")
-    for value in array[~(array >= least)][:1]:
-        raise InputError(f"{name} holds {value}. Give {'no negative ' * (least == 0)}numbers.")
+    if len(bad := array[~(array >= least)]):
+        raise InputError(f"{name} holds {bad[0]}. Give {'no negative ' * (least == 0)}numbers.")
     return np.broadcast_to(array, shape)

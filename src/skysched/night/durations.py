@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skysched.arrays import Floats, Ints, Records, ranges, records
-from skysched.night.visibility import Visibility
-from skysched.sky.windows import Windows, even_grid
-from skysched.telescope.mount import Mount, visit_s
+from skysched.core.arrays import Floats, Ints, Records, ranges, records, search_pairs
+from skysched.core.windows import Windows, even_grid
+from skysched.model.requests import Requests
+from skysched.telescope.mount import visit_s
 
 SCALING_STEP_S = 300.0
 TOLERANCE_S = 1e-6  # So that a visit that fits exactly is not lost to rounding.
@@ -23,29 +22,33 @@ class Durations(NamedTuple):
     start_s: Floats
     duration_s: Floats
 
-    def at(self, target: int, start_s: float) -> float:
-        own = slice(*np.searchsorted(self.target, [target, target + 1]))
-        if own.start == own.stop:
-            return np.nan
-        return float(np.interp(start_s, self.start_s[own], self.duration_s[own]))
+    def at(self, target: Ints, start_s: Floats) -> Floats:
+        """Held at the ends of a target's knots, and 0 for one that has none."""
+        first, stop = (np.searchsorted(self.target, target, side) for side in ("left", "right"))
+        later = search_pairs((self.target, self.start_s), (target, start_s))
+        a, b = (np.clip(knot, first, stop - 1) for knot in (later - 1, later))
+        knot_s, duration_s = np.append(self.start_s, 0), np.append(self.duration_s, 0)
+        past = (start_s - knot_s[a]) / np.maximum(knot_s[b] - knot_s[a], TOLERANCE_S)
+        return np.where(first < stop, duration_s[a] + past * (duration_s[b] - duration_s[a]), 0)
 
 
-def durations_of(visibility: Visibility, mount: Mount, scaled: bool) -> Durations:
+def durations_of(requests: Requests, weather_factor: float, scaled: bool) -> Durations:
     """Fixed, from a target's own table, or scaled by 1/τ at mid-visit."""
-    targets = visibility.targets
-    rows = np.flatnonzero(~np.isnan(targets.exposure_s))
-    table = targets.exposure_table
-    if table is not None:
-        rows = np.setdiff1d(rows, table.target)
+    targets, mount, calendar = requests.targets, requests.mount, requests.calendar
+    rows, table = (
+        np.flatnonzero(~np.isnan(targets.exposure_s) & ~targets.tabled),
+        targets.exposure_table,
+    )
     count, exposure_s = targets.count[rows, None], targets.exposure_s[rows, None]
     if scaled:
-        middle_s = even_grid(visibility.start_s, visibility.end_s + 1, SCALING_STEP_S)
-        duration_s = visit_s(mount, exposure_s / visibility.tau(rows[:, None], middle_s), count)
+        middle_s = even_grid(calendar.start_s, calendar.end_s + 1, SCALING_STEP_S)
+        tau = weather_factor * requests.tau(rows[:, None], middle_s)
+        duration_s = visit_s(mount, exposure_s / tau, count)
         start_s = middle_s - duration_s / 2
         # As a target sets, two lengths can fit one start. The shorter comes first.
         kept = np.diff(np.maximum.accumulate(start_s, axis=1), prepend=-np.inf) > 0
     else:
-        start_s = np.tile([visibility.start_s, visibility.end_s], (len(rows), 1))
+        start_s = np.tile([calendar.start_s, calendar.end_s], (len(rows), 1))
         duration_s = np.repeat(visit_s(mount, exposure_s, count), 2, axis=1)
         kept = np.ones(start_s.shape, bool)
     knots = [np.repeat(rows, kept.sum(axis=1)), start_s[kept], duration_s[kept]]
@@ -94,21 +97,16 @@ def start_pieces(durations: Durations, windows: Windows, origin_s: float) -> tup
 
 def _overlaps(durations: Durations, windows: Windows) -> tuple[Ints, Ints]:
     """Pairs of a knot and a window of its target that the span after the knot may reach."""
-    keys = _pairs(durations.target, durations.start_s)
-    own_first = np.searchsorted(durations.target, windows.row)
-    first = np.searchsorted(keys, _pairs(windows.row, windows.opens), "right") - 1
-    first = np.maximum(first, own_first)
-    counts = np.searchsorted(keys, _pairs(windows.row, windows.closes)) - first
+    knots, own_first = durations[:2], np.searchsorted(durations.target, windows.row)
+    first = np.maximum(search_pairs(knots, (windows.row, windows.opens)) - 1, own_first)
+    counts = search_pairs(knots, (windows.row, windows.closes - TOLERANCE_S)) - first
     return ranges(first, counts), np.repeat(np.arange(len(counts)), counts)
 
 
 def _soonest_later(target: Ints, end_s: Floats) -> Floats:
     """For each piece, the earliest end among the later pieces of its target."""
-    soonest = np.minimum.accumulate(_pairs(target, end_s)[::-1])[::-1]
-    later = np.append(soonest[1:], -1)[: len(target)]
-    return np.where(later.real == target, later.imag, np.inf)
-
-
-def _pairs(major: Ints, minor: Floats) -> NDArray[np.complex128]:
-    """Pairs that sort by their first part and then by their second, as complex numbers do."""
-    return np.stack([major, minor], axis=-1).view(complex)[:, 0]
+    order = np.lexsort((end_s, target))
+    soonest = order[np.minimum.accumulate(np.argsort(order)[::-1])[::-1]]
+    later_s = np.full(len(target), np.inf)
+    later_s[:-1] = np.where(target[1:] == target[:-1], end_s[soonest[1:]], np.inf)
+    return later_s

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints
-from skysched.compiled import inlined, kernel
-from skysched.night.episode import nodes_for
+from skysched.core.arrays import Floats, Ints, search_pairs
+from skysched.core.compiled import inlined, kernel
+from skysched.core.windows import Windows
+from skysched.model.visits import Visits
+from skysched.night.durations import TOLERANCE_S
 from skysched.night.model import Model, observable
 from skysched.night.route import Route, closing, follow, new_route
+from skysched.night.step import nodes_for
 from skysched.night.timing import NEVER, tau_at, visit_after
-from skysched.problem import Visits
-from skysched.sky.windows import Windows
+from skysched.telescope.mount import filter_after
 
 NO_BACKUP = -1
 _PRECISION_S = 0.25
@@ -21,12 +23,19 @@ def margins(model: Model, windows: Windows, origin_s: float, visits: Visits) -> 
     order = np.append(nodes_for(model, visits.target), model.park)
     route.stops.node[1 : len(order) + 1] = order
     route.place[order] = np.arange(1, len(order) + 1)
-    middle_s = origin_s + (visits.start_s + visits.end_s) / 2
-    window = np.searchsorted(windows.row + 1j * windows.opens, visits.target + 1j * middle_s) - 1
+    window = search_pairs(windows[:2], (visits.target, visits.middle_s)) - 1
     closes_s = windows.closes[window] - origin_s
     spare = np.setdiff1d(model.nodes.target[observable(model)], visits.target)
     slack_s, backup = np.zeros(len(window)), np.full(len(window), NO_BACKUP)
-    _fill(model, route, np.pad(visits.start_s, 1), closes_s, spare, slack_s, backup)
+    _fill(
+        model,
+        route,
+        np.pad(visits.start_s - origin_s - TOLERANCE_S, 1),
+        closes_s,
+        spare,
+        slack_s,
+        backup,
+    )
     return slack_s, backup
 
 
@@ -62,8 +71,16 @@ def _best_stand_in(model: Model, route: Route, index: int, spare: Ints) -> int:
     due_s = model.length_s if after.node == model.park else after.start_s
     best, best_merit = NO_BACKUP, (0.0, 0.0)
     for node in spare:
-        _, start_s, end_s = visit_after(model, before.node, node, before.end_s, own.start_s)
-        if end_s < NEVER and visit_after(model, node, after.node, end_s, due_s)[1] <= due_s:
+        _, start_s, end_s = visit_after(
+            model, before.node, before.filter, node, before.end_s, own.start_s
+        )
+        mounted = filter_after(before.filter, model.aims[node].filter)
+        if model.carries_filter and mounted != own.filter:
+            continue  # It could bring a change of filter on a later visit.
+        if (
+            end_s < NEVER
+            and visit_after(model, node, mounted, after.node, end_s, due_s)[1] <= due_s
+        ):
             merit = model.nodes[node].priority, tau_at(model, node, (start_s + end_s) / 2)
             if merit > best_merit:
                 best, best_merit = node, merit

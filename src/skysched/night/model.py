@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints, Records, records
+from skysched.core.arrays import Floats, Ints, Records, records
 from skysched.night.durations import PIECE
 from skysched.telescope.mount import Mount
 
@@ -25,6 +25,7 @@ NODE = [
     ("sibling", "i8"),  # The next visit to the same target, in a ring.
     ("min_gap_s", "f8"),
     ("transit_s", "f8"),
+    ("dec_rad", "f8"),
     ("pull", "f8"),  # How fast priority × τ falls away from transit.
 ]
 
@@ -39,13 +40,18 @@ class Model(NamedTuple):
     tau: Floats  # By node and time; without columns where there is no sky.
     park: int
     starts_pointed: bool
+    carries_filter: bool  # Whether a transition can depend on visits before the last.
+    latitude_rad: float
     length_s: float
 
 
 def nodes_with_park(
     target: Ints, piece_target: Ints, pieces: Records, length_s: float, **fields: Floats
 ) -> tuple[Records, Records]:
-    """Nodes for these visits and the park, and the pieces with the park's own."""
+    """Nodes for these visits and the park, and the pieces with the park's own.
+
+    A field that has no value for the park is 0 there.
+    """
     pieces = np.concatenate([pieces, records(1, PIECE, last_start_s=length_s)]).view(np.recarray)
     park_target = target.max(initial=-1) + 1
     piece_target, target = np.append(piece_target, park_target), np.append(target, park_target)
@@ -70,7 +76,7 @@ def nodes_with_park(
         stop_piece=np.searchsorted(piece_target, target, "right"),
         shortest_s=shortest_s[target],
         sibling=sibling,
-        **{name: np.append(values, 0) for name, values in fields.items()},
+        **{name: np.append(values, 0)[: len(target)] for name, values in fields.items()},
     )
     return nodes, pieces
 
@@ -88,3 +94,10 @@ def reach_s(model: Model, nodes: Ints) -> tuple[Floats, Floats]:
         model.pieces[model.nodes.stop_piece[nodes] - 1],
     )
     return first.first_start_s + first.duration_s, last.last_start_s
+
+
+def required_alone(model: Model) -> Model:
+    """With each required visit worth 1, and the others nothing."""
+    nodes = model.nodes.copy()
+    nodes.priority = nodes.worth = model.nodes.worth > model.nodes.priority
+    return model._replace(nodes=nodes)

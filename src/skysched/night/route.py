@@ -4,17 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints, Record, Records, records
-from skysched.compiled import inlined, kernel, subroutine
+from skysched.core.arrays import Floats, Ints, Record, Records, records
+from skysched.core.compiled import inlined, kernel, subroutine
+from skysched.model.problem import Decisions
 from skysched.night.model import Model
 from skysched.night.timing import NEVER, first_visit, last_start_s, visit_after
-from skysched.problem import Decisions
+from skysched.telescope.mount import filter_after
 
 ABSENT = -1
 
 _STOP = [
     ("node", "i8"),
     ("origin", "i8"),  # The node for which `gap_s` was worked out.
+    ("filter", "i8"),  # The one that is mounted when the stop ends.
     ("gap_s", "f8"),
     ("start_s", "f8"),
     ("end_s", "f8"),
@@ -36,15 +38,18 @@ class Route(NamedTuple):
 
 def new_route(model: Model, order: Ints | None = None) -> Route:
     """The route through those nodes of `order` that fit at their turn."""
-    nodes = [model.park, *(() if order is None else order), model.park]
     # An edit can briefly hold each node twice, once marked for removal.
-    route = Route(
-        records(2 * model.park + 2, _STOP, origin=ABSENT), np.full(model.park + 1, ABSENT)
-    )
-    route.stops.node[: len(nodes)] = nodes
-    route.place[-1] = len(nodes) - 1
-    retime(model, route, 1, True)
+    stops = records(2 * model.park + 2, _STOP, filter=model.aims.filter[-1])
+    route = Route(stops, np.empty(model.park + 1, np.int64))
+    reorder(model, route, np.zeros(0, int) if order is None else order)
     return route
+
+
+def reorder(model: Model, route: Route, order: Ints) -> None:
+    route.stops["node"][: len(order) + 2] = model.park
+    route.stops["node"][1 : len(order) + 1] = order
+    route.place[:-1], route.place[-1] = ABSENT, len(order) + 1
+    retime(model, route, 1, True)
 
 
 @inlined
@@ -115,8 +120,11 @@ def sibling_limits_s(model: Model, route: Route, node: int, index: int) -> tuple
 
 
 @inlined
-def _set(stop: Record, node: int, origin: int, times_s: tuple[float, float, float]) -> None:
-    stop.node, stop.origin = node, origin
+def _set(
+    model: Model, stop: Record, node: int, before: Record, times_s: tuple[float, float, float]
+) -> None:
+    stop.node, stop.origin = node, before.node
+    stop.filter = filter_after(before.filter, model.aims[node].filter)
     stop.gap_s, stop.start_s, stop.end_s = times_s
 
 
@@ -134,13 +142,13 @@ def retime(model: Model, route: Route, first: int, exactly: bool) -> None:
         if node == ABSENT:
             continue
         ready_s = sibling_limits_s(model, route, node, index)[0]
-        if exactly or stop.origin != before.node:
-            times_s = visit_after(model, before.node, node, before.end_s, ready_s)
+        if exactly or model.carries_filter or stop.origin != before.node:
+            times_s = visit_after(model, before.node, before.filter, node, before.end_s, ready_s)
         else:
             start_s, end_s = first_visit(model, node, max(before.end_s + stop.gap_s, ready_s))
             times_s = stop.gap_s, start_s, end_s
         if times_s[1] < NEVER:
-            _set(stops[index], node, before.node, times_s)
+            _set(model, stops[index], node, before, times_s)
             route.place[node], index = index, index + 1
         elif node != model.park:
             route.place[node] = ABSENT
@@ -161,10 +169,10 @@ def follow(model: Model, route: Route, first: int, not_before_s: Floats) -> bool
     for index in range(first, closing(route) + 1):
         stop, before = route.stops[index], route.stops[index - 1]
         ready_s = max(not_before_s[index], sibling_limits_s(model, route, stop.node, index)[0])
-        times_s = visit_after(model, before.node, stop.node, before.end_s, ready_s)
+        times_s = visit_after(model, before.node, before.filter, stop.node, before.end_s, ready_s)
         if times_s[1] == NEVER:
             return False
-        _set(stop, stop.node, before.node, times_s)
+        _set(model, stop, stop.node, before, times_s)
     return True
 
 

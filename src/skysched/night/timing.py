@@ -2,12 +2,14 @@
 
 import math
 
-from skysched.arrays import Floats, Ints, Record
-from skysched.compiled import inlined, kernel
+from skysched.core.arrays import Floats, Ints, Record
+from skysched.core.compiled import inlined, kernel, subroutine
 from skysched.night.model import TAU_STEP_S, TRACK_STEP_S, Model
+from skysched.sky.ephemeris import TURN_RAD_PER_S
 from skysched.telescope.mount import (
     ALT_AZ,
     CHASE_MARGIN_S,
+    axes_deg,
     axes_slew_s,
     changes_filter,
     least_slew_s,
@@ -15,6 +17,7 @@ from skysched.telescope.mount import (
 )
 
 NEVER = math.inf
+_NEAR_ZENITH_DEG = 82.0  # Above it, azimuth swings too fast for a table.
 
 
 @inlined
@@ -30,13 +33,17 @@ def least_transition_s(model: Model, origin: int, node: int) -> float:
     if _is_free(model, origin, node):
         return 0.0
     a, b = model.aims[origin], model.aims[node]
-    return float(overhead_s(model.mount, least_slew_s(model.mount, a, b), changes_filter(a, b)))
+    return float(
+        overhead_s(model.mount, least_slew_s(model.mount, a, b), changes_filter(a.filter, b.filter))
+    )
 
 
 @inlined
 def _axes_deg(model: Model, node: int, time_s: float) -> tuple[float, float]:
     tracks, steps = model.tracks_deg, min(time_s, model.length_s) * (1 / TRACK_STEP_S)
     step = int(steps)
+    if tracks[node, step, 1] > _NEAR_ZENITH_DEG:
+        return _exact_axes_deg(model, node, time_s)
     late = steps - step
     return (
         tracks[node, step, 0] * (1 - late) + tracks[node, step + 1, 0] * late,
@@ -44,15 +51,33 @@ def _axes_deg(model: Model, node: int, time_s: float) -> tuple[float, float]:
     )
 
 
+@subroutine
+def _exact_axes_deg(model: Model, node: int, time_s: float) -> tuple[float, float]:
+    hour_angle_rad = (time_s - model.nodes[node].transit_s) * TURN_RAD_PER_S
+    azimuth, altitude = axes_deg(model.latitude_rad, hour_angle_rad, model.nodes[node].dec_rad)
+    return azimuth, altitude
+
+
 @inlined
-def transition_s(model: Model, origin: int, node: int, leave_s: float, arrive_s: float) -> float:
-    if model.mount.model != ALT_AZ or _is_free(model, origin, node):
+def transition_s(
+    model: Model, origin: int, mounted: int, node: int, leave_s: float, arrive_s: float
+) -> float:
+    """`mounted` is the filter that is in place on leaving `origin`."""
+    fixed = model.mount.model != ALT_AZ and not model.carries_filter
+    if fixed or _is_free(model, origin, node):
         return least_transition_s(model, origin, node)
-    slew_s = axes_slew_s(
-        model.mount, _axes_deg(model, origin, leave_s), _axes_deg(model, node, arrive_s)
-    )
-    new_filter = changes_filter(model.aims[origin], model.aims[node])
-    return float(overhead_s(model.mount, slew_s, new_filter))
+    if model.mount.model == ALT_AZ:
+        slew_s = axes_slew_s(
+            model.mount, _axes_deg(model, origin, leave_s), _axes_deg(model, node, arrive_s)
+        )
+    else:
+        slew_s = _least_slew_s(model, origin, node)
+    return float(overhead_s(model.mount, slew_s, changes_filter(mounted, model.aims[node].filter)))
+
+
+@subroutine
+def _least_slew_s(model: Model, origin: int, node: int) -> float:
+    return float(least_slew_s(model.mount, model.aims[origin], model.aims[node]))
 
 
 @inlined
@@ -98,14 +123,14 @@ def last_start_s(model: Model, node: int, deadline_s: float) -> float:
 
 @inlined
 def visit_after(
-    model: Model, origin: int, node: int, leave_s: float, not_before_s: float
+    model: Model, origin: int, mounted: int, node: int, leave_s: float, not_before_s: float
 ) -> tuple[float, float, float]:
     """The transition, start and end of the earliest visit to `node` on leaving `origin`."""
     gap_s, arrive_s = 0.0, leave_s
     start_s, end_s = -1.0, -1.0
     # An alt-az mount chases a target that moves during the slew.
     while start_s < NEVER:
-        needed_s = transition_s(model, origin, node, leave_s, arrive_s)
+        needed_s = transition_s(model, origin, mounted, node, leave_s, arrive_s)
         if leave_s + needed_s <= start_s:
             return max(gap_s, needed_s), start_s, end_s
         gap_s = needed_s + CHASE_MARGIN_S * (start_s >= 0)
@@ -129,14 +154,3 @@ def fill_least_transitions(model: Model, origins: Ints, nodes: Ints, out_s: Floa
     for row in range(len(origins)):
         for column in range(len(nodes)):
             out_s[row, column] = least_transition_s(model, origins[row], nodes[column])
-
-
-@kernel
-def fill_transitions(
-    model: Model, order: Ints, leave_s: Floats, arrive_s: Floats, out_s: Floats
-) -> None:
-    """The transition into each node of an order that is already timed."""
-    origin = model.park
-    for place in range(len(order)):
-        out_s[place] = transition_s(model, origin, order[place], leave_s[place], arrive_s[place])
-        origin = order[place]

@@ -1,17 +1,17 @@
 """A calibration in words and figures."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from skysched.arrays import Floats
-from skysched.report.page import Canvas, Chart, Page, Table, notes_of
+from skysched.core.arrays import Floats
+from skysched.report.page import Axes, Canvas, Chart, Page, Table, notes_of
+from skysched.studies.calibration import Calibration
 
 _MOST_PANELS = 12
 
 
-def calibration_page(calibration: Any) -> Page:
+def calibration_page(calibration: Calibration) -> Page:
     summary = calibration.summary()
     bands, error_s = summary["bands"], summary["median_gap_error_s"]
     verdict = "No error can be measured: that takes two nights, with exposures in a row."
@@ -42,7 +42,7 @@ def calibration_page(calibration: Any) -> Page:
     )
 
 
-def _draw_gaps(calibration: Any, canvas: Canvas) -> None:
+def _draw_gaps(calibration: Calibration, canvas: Canvas) -> None:
     timed = np.isfinite(calibration.modelled_gap_s)
     gap_s, modelled_s = calibration.gap_s[timed], calibration.modelled_gap_s[timed]
     left, right = canvas.subplots(1, 2)
@@ -50,7 +50,7 @@ def _draw_gaps(calibration: Any, canvas: Canvas) -> None:
         left,
         modelled_s,
         gap_s,
-        (max(np.min(modelled_s, initial=100) / 2, 1), np.max(gap_s, initial=100)),
+        (max(float(modelled_s.min(initial=100)) / 2, 1), float(gap_s.max(initial=100))),
     )
     left.set(xlabel="Modelled gap (s)", ylabel="Logged gap (s)")
     reach_s = max(10, 2 * np.quantile(np.abs(np.append(gap_s - modelled_s, 0)), 0.75))
@@ -58,7 +58,7 @@ def _draw_gaps(calibration: Any, canvas: Canvas) -> None:
     right.set(xlabel="Logged less modelled (s)", ylabel="Gaps; the ends hold the tails")
 
 
-def _draw_taus(calibration: Any, bands: list[str], canvas: Canvas) -> None:
+def _draw_taus(calibration: Calibration, bands: list[str], canvas: Canvas) -> None:
     for place, band in enumerate(bands):
         axes, rows = (
             canvas.add_subplot((len(bands) + 1) // 2, 2, place + 1),
@@ -69,7 +69,7 @@ def _draw_taus(calibration: Any, bands: list[str], canvas: Canvas) -> None:
         axes.set(xlabel="Modelled τ, given the FWHM", ylabel="Measured τ")
 
 
-def _against(axes: Any, modelled: Floats, measured: Floats, span: tuple[float, float]) -> None:
+def _against(axes: Axes, modelled: Floats, measured: Floats, span: tuple[float, float]) -> None:
     faintness = np.clip(800 / (len(measured) + 1), 0.06, 0.8)
     axes.loglog(modelled, measured, ".", markersize=3, mew=0, alpha=faintness, rasterized=True)
     axes.plot(span, span, color="C1", linewidth=1)

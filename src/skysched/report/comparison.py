@@ -1,16 +1,16 @@
 """Schedulers side by side, with intervals."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from skysched.arrays import Floats
+from skysched.core.arrays import Floats
 from skysched.report.page import Chart, Page, Table
 from skysched.report.study_charts import draw_intervals
+from skysched.studies.comparison import Comparison, reach
 
 
-def comparison_page(comparison: Any) -> Page:
+def comparison_page(comparison: Comparison) -> Page:
     lead, height_in = (
         100 * (comparison.share - comparison.share[0]),
         0.9 + 0.32 * len(comparison.names),
@@ -43,17 +43,6 @@ def comparison_page(comparison: Any) -> Page:
         facts.append("A run that misses a required target has no plan, and scores 0.")
     title = f"Schedulers compared over {len(comparison.seeds)} seeds"
     return Page(title, facts, charts, [Table("Results", columns, ("Scheduler",))])
-
-
-def reach(runs: Floats) -> Floats:
-    """Half the width of the 95% interval of each row's mean, by Student's t. NaN for one run."""
-    from scipy.special import stdtrit
-
-    count = runs.shape[1]
-    if count < 2:
-        return np.full(len(runs), np.nan)
-    half: Floats = stdtrit(count - 1, 0.975) * runs.std(axis=1, ddof=1) / np.sqrt(count)
-    return half
 
 
 def _with_intervals(runs: Floats, form: str) -> list[str]:

@@ -1,19 +1,19 @@
 """The charts of one night's visits, planned or logged."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Floats, Texts
-from skysched.log import Log
-from skysched.report.page import Canvas
-from skysched.sky.brightness import Heavens
-from skysched.sky.ephemeris import Pointing, Sky, unit_vectors
-from skysched.telescope import dark_time
+from skysched.core.arrays import Floats, Texts
+from skysched.core.times import DAY_S, format_time
+from skysched.model.calendar import Calendar
+from skysched.model.limits import mount_limits
+from skysched.model.visits import Visits
+from skysched.report.page import Axes, Canvas
+from skysched.sky.brightness import SunAndMoon
+from skysched.sky.ephemeris import Pointing
+from skysched.sky.view import View
 from skysched.telescope.description import Telescope
-from skysched.telescope.limits import MOUNT_LIMITS
-from skysched.times import DAY_S, format_time
 
 _MOST_NAMES = 50
 _MOST_CURVES = 25
@@ -21,47 +21,27 @@ _TWILIGHTS_DEG = 0, -6, -12, -18
 
 
 class Track(NamedTuple):
-    """Visits in time order. Times are UTC seconds."""
+    """One night's visits in time order, planned or logged."""
 
     telescope: Telescope
-    noon_s: float
-    visits: Log
-
-    @classmethod
-    def of(cls, plan: Any) -> "Track":
-        problem, visits = plan.problem, plan.visits
-        listed, row = problem.targets, visits.target
-        log = replace(
-            Log.of_names(listed.name[row]),
-            filter=listed.filter[row],
-            ra_deg=listed.ra_deg[row],
-            dec_deg=listed.dec_deg[row],
-            start_s=problem.origin_s + visits.start_s,
-            end_s=problem.origin_s + visits.end_s,
-        )
-        return cls(problem.telescope, dark_time.noon_s(problem.telescope.site, problem.date), log)
-
-    @property
-    def sky(self) -> Sky:
-        return dark_time.sky_over(self.telescope.site, self.noon_s, self.noon_s + DAY_S)
+    calendar: Calendar
+    visits: Visits
 
     def pointing(self, time_s: Floats) -> Pointing:
         """A row a visit, and a column a time."""
-        sky = self.sky
-        direction = sky.apparent(
-            unit_vectors(self.visits.ra_deg, self.visits.dec_deg), self.noon_s + DAY_S / 2
+        return View.of(
+            self.calendar.sky, self.visits.ra_deg[:, None], self.visits.dec_deg[:, None], time_s
         )
-        return sky.pointing(direction[:, None], time_s)
 
 
 def draw_altitudes(track: Track, canvas: Canvas) -> None:
-    axes, sky, visits = canvas.subplots(), track.sky, track.visits
+    axes, sky, visits = canvas.subplots(), track.calendar.sky, track.visits
     time_s = _sunless_s(track)
-    heavens = Heavens.at(sky, time_s)
+    sun_and_moon = SunAndMoon.at(sky, time_s)
     for twilight_deg in _TWILIGHTS_DEG:
-        light = heavens.sun_altitude_deg > twilight_deg
+        light = sun_and_moon.sun_altitude_deg > twilight_deg
         axes.fill_between(time_s, 0, 90, where=light, color="#f0a030", alpha=0.13, linewidth=0)
-    lit = (1 + np.cos(np.radians(heavens.moon_phase_deg.mean()))) / 2
+    lit = (1 + np.cos(np.radians(sun_and_moon.moon_phase_deg.mean()))) / 2
     axes.plot(time_s, sky.moon_altitude_deg(time_s), "--", c="0.4", label=f"Moon, {lit:.0%} lit")
     if len(visits) <= _MOST_CURVES:
         axes.plot(time_s, track.pointing(time_s).altitude_deg.T, color="0.8", linewidth=0.6)
@@ -110,22 +90,24 @@ def draw_path(track: Track, canvas: Canvas) -> None:
     bar.set_ticks(_hours_s(night_s), labels=[format_time(s) for s in _hours_s(night_s)])
 
 
-def _shade_limits(axes: Any, telescope: Telescope) -> None:
+def _shade_limits(axes: Axes, telescope: Telescope) -> None:
     import erfa
 
     latitude_deg, limits = telescope.site.latitude_deg, telescope.limits
     azimuth_rad, zenith_deg = np.meshgrid(np.linspace(0, 2 * np.pi, 361), np.linspace(0, 90, 181))
     equatorial = erfa.ae2hd(azimuth_rad, np.radians(90 - zenith_deg), np.radians(latitude_deg))
     pointing = Pointing(latitude_deg, *equatorial)
-    masks = [holds(limits, pointing) for holds in MOUNT_LIMITS.values()]
-    allowed = np.logical_and.reduce([*masks, pointing.airmass <= limits.airmass_limit])
+    allowed = pointing.airmass <= limits.airmass_limit
+    allowed &= pointing.altitude_deg >= (limits.min_altitude_deg or 0)
+    for limit in mount_limits(limits):
+        allowed &= limit.margin(pointing) >= 0
     axes.contourf(azimuth_rad, zenith_deg, allowed, [-1, 0.5], colors="0.88")
 
 
 def _sunless_s(track: Track) -> Floats:
     """From just before sunset to just after sunrise, and over every visit."""
-    time_s, visits = track.noon_s + np.linspace(0, DAY_S, 721), track.visits
-    altitude_deg = track.sky.sun_altitude_deg(time_s)
+    time_s, visits = track.calendar.noon_s + np.linspace(0, DAY_S, 721), track.visits
+    altitude_deg = track.calendar.sky.sun_altitude_deg(time_s)
     shown_s = np.concatenate(
         [time_s[altitude_deg < max(2, altitude_deg.min() + 2)], visits.start_s, visits.end_s]
     )
@@ -142,14 +124,14 @@ def _hours_s(time_s: Floats) -> Floats:
     return np.arange(np.ceil(time_s[0] / step_s) * step_s, time_s[-1], step_s)
 
 
-def label_hours(axes: Any, track: Track, time_s: Floats) -> None:
+def label_hours(axes: Axes, track: Track, time_s: Floats) -> None:
     hours_s, zone = _hours_s(time_s), track.telescope.site.zone
     axes.set_xticks(hours_s, [f"{format_time(s)}\n{format_time(s, zone)}" for s in hours_s])
     axes.set_xlabel("UT, and below it local time")
 
 
 def _label_visits(
-    axes: Any, names: Texts, time_s: Floats, altitude_deg: Floats, room_s: float
+    axes: Axes, names: Texts, time_s: Floats, altitude_deg: Floats, room_s: float
 ) -> None:
     """Names hang below their visits. Where they would touch, they move apart evenly."""
     steps_s = room_s * np.arange(len(names))

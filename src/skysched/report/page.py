@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 # A Matplotlib figure or subfigure. Charts use only its methods, so that no text waits for it.
 Canvas: TypeAlias = Any
+Axes: TypeAlias = Any
 
 
 class Chart(NamedTuple):

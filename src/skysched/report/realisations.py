@@ -7,11 +7,12 @@ import numpy as np
 
 from skysched.report.page import Chart, Page, Table, notes_of
 from skysched.report.study_charts import draw_distributions, draw_fan
+from skysched.studies.realisations import Realisations
 
 
-def realisations_page(draws: Any) -> Page:
+def realisations_page(draws: Realisations) -> Page:
     survey, summary, count = draws.survey, draws.summary(), len(draws.seeds)
-    aim = "at their goal" if survey.objective.name == "goal" else "visited"
+    aim = "at their goal" if survey.worth.name == "goal" else "visited"
     finished = round(summary["finished_share"] * count)
     nights = np.arange(survey.calendar.nights + 1)
     labels = f"Nights from {survey.date}", f"Fields {aim} (%)"

@@ -51,8 +51,10 @@ def figure(charts: Sequence[Chart], title: str = "") -> Figure:
 
 
 def write_figure(page: Page, path: Path) -> None:
+    image = io.BytesIO()  # Matplotlib's PDF writer cannot recover from a full disk.
     with _styled():
-        figure(page.charts, page.title).savefig(path)
+        figure(page.charts, page.title).savefig(image, format=path.suffix[1:].lower())
+    path.write_bytes(image.getvalue())
 
 
 def write_html(page: Page, path: Path) -> None:

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from skysched.report.night_charts import Track, draw_altitudes, draw_path, label_hours
 from skysched.report.page import Canvas, Chart, Page, Table, notes_of
 from skysched.report.study_charts import draw_distributions
+from skysched.studies.replay import Replay, Replays
 
 _CAVEAT = (
     "The gain compares model with model, under the same recovered weather. A log does not show "
@@ -17,9 +17,9 @@ _CAVEAT = (
 )
 
 
-def replay_page(replay: Any) -> Page:
+def replay_page(replay: Replay) -> Page:
     summary, night, log = replay.summary(), replay.night, replay.night.log
-    ours = Track.of(replay.plan)
+    ours = Track(night.telescope, replay.plan.problem.calendar, replay.plan.visits)
     theirs = ours._replace(visits=replace(log, end_s=night.end_s))
     facts = [
         f"Our plan gathers {summary['gain']:+.1%} effective time against the logged sequence.",
@@ -50,7 +50,7 @@ def replay_page(replay: Any) -> Page:
     return Page(title, facts, charts, [Table("Effective time", table, ("Sequence",))])
 
 
-def replays_page(replays: Any) -> Page:
+def replays_page(replays: Replays) -> Page:
     summary = replays.summary()
     gains = summary["gain_percentiles"]
     table = {"Percentile": ["Gain"]} | {
@@ -78,7 +78,7 @@ def _draw_paths(theirs: Track, ours: Track, canvas: Canvas) -> None:
         draw_path(track, half)
 
 
-def _draw_progress(replay: Any, ours: Track, canvas: Canvas) -> None:
+def _draw_progress(replay: Replay, ours: Track, canvas: Canvas) -> None:
     night, log, weather = replay.night, replay.night.log, replay.weather
     gathered, seeing, cloud = canvas.subplots(3, sharex=True, height_ratios=[2.4, 1, 1])
     gathered.plot(
@@ -88,7 +88,7 @@ def _draw_progress(replay: Any, ours: Track, canvas: Canvas) -> None:
         night.end_s, np.cumsum(replay.modelled_tau * log.open_s), label="Logged, as modelled"
     )
     gathered.plot(
-        ours.visits.end_s, np.cumsum(replay.planned_tau * replay.planned_open_s), label="Replanned"
+        ours.visits.end_s, np.cumsum(replay.planned_tau * ours.visits.open_s), label="Replanned"
     )
     gathered.set_ylabel("Effective seconds")
     gathered.legend(loc="upper left")

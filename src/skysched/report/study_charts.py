@@ -1,11 +1,13 @@
 """The charts of many runs: episodes of training, schedulers compared, and draws of weather."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints
-from skysched.report.page import Canvas
+from skysched.core.arrays import Floats, Ints
+from skysched.learning.agents import Agent
+from skysched.report.page import Canvas, Chart, Page
 
 
 def draw_learning_curve(scores: Floats, measure: str, canvas: Canvas) -> None:
@@ -51,3 +53,8 @@ def draw_distributions(samples: dict[str, Floats], label: str, canvas: Canvas) -
     if len(samples) > 1:
         for text in axes.legend().get_texts():
             text.set_parse_math(False)
+
+
+def learning_page(agent: Agent) -> Page:
+    draw = partial(draw_learning_curve, agent.curve, agent.settings.get("curve", "Score"))
+    return Page(f"{agent.method} for a {agent.kind}", [], [Chart("Learning curve", draw)])

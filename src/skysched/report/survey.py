@@ -3,11 +3,13 @@
 from functools import partial
 from typing import Any
 
+from skysched.model.plan import Plan
 from skysched.report import survey_charts as charts
 from skysched.report.page import Chart, Page, Table, counted, notes_of
+from skysched.survey.problem import SurveyProblem
 
 
-def survey_page(plan: Any) -> Page:
+def survey_page(plan: Plan[SurveyProblem]) -> Page:
     summary = plan.summary()
     maps = [
         Chart(f"Depth in {band}", partial(charts.draw_depth, plan, band), 2.8)
@@ -49,7 +51,7 @@ def _band_table(summary: dict[str, Any]) -> dict[str, list[str]]:
     return {"Band": list(bands)} | columns
 
 
-def _facts(plan: Any, summary: dict[str, Any]) -> list[str]:
+def _facts(plan: Plan[SurveyProblem], summary: dict[str, Any]) -> list[str]:
     hours = ", ".join(f"{spent:,.1f} {use}" for use, spent in summary["hours"].items())
     facts = [
         f"Score {plan.score:,.1f} against a bound of {plan.bound:,.1f}: {plan.verdict}.",

@@ -1,19 +1,19 @@
 """The charts of a survey's plan."""
 
-from typing import Any
-
 import numpy as np
 
+from skysched.core.times import DAY_S
+from skysched.model.plan import Plan
 from skysched.report.page import Canvas
-from skysched.survey.statistics import band_names, slews_deg
-from skysched.times import DAY_S
+from skysched.survey.problem import SurveyProblem
+from skysched.survey.statistics import slews_deg
 
 
-def draw_progress(plan: Any, canvas: Canvas) -> None:
+def draw_progress(plan: Plan[SurveyProblem], canvas: Canvas) -> None:
     survey, visits, axes = plan.problem, plan.visits, canvas.subplots()
     nights = np.linspace(0, survey.calendar.nights, 60)
-    counts = np.searchsorted(visits.end_s, nights * DAY_S)
-    scores = [survey.objective.score(survey.depth_s(visits, count)) for count in counts]
+    counts = np.searchsorted(visits.end_s, survey.origin_s + nights * DAY_S)
+    scores = [survey.score(visits.take(slice(count))) for count in counts]
     axes.plot(nights, 100 * np.array(scores) / (plan.bound or 1), label="Plan")
     axes.axhline(100, color="0.3", linestyle="--", label="Bound on the whole survey")
     axes.set(xlabel=f"Nights from {survey.date}", ylabel="Score, % of the bound", ylim=(0, 105))
@@ -21,10 +21,10 @@ def draw_progress(plan: Any, canvas: Canvas) -> None:
     axes.legend(loc="lower right")
 
 
-def draw_depth(plan: Any, band: str, canvas: Canvas) -> None:
+def draw_depth(plan: Plan[SurveyProblem], band: str, canvas: Canvas) -> None:
     """East is to the left, and the map is cut where the fields leave their widest gap."""
     survey, axes = plan.problem, canvas.subplots()
-    rows = (band_names(survey) == band) & (survey.objective.weight > 0)
+    rows = (survey.targets.filter == band) & (survey.worth.weight > 0)
     ra_deg, dec_deg = survey.targets.ra_deg[rows], survey.targets.dec_deg[rows]
     around_deg = np.sort(ra_deg)
     gaps_deg = np.diff(around_deg, prepend=around_deg[-1] - 360)
@@ -46,12 +46,12 @@ def draw_depth(plan: Any, band: str, canvas: Canvas) -> None:
     canvas.colorbar(dots, label="Effective seconds", pad=0.02)
 
 
-def draw_histograms(plan: Any, canvas: Canvas) -> None:
+def draw_histograms(plan: Plan[SurveyProblem], canvas: Canvas) -> None:
     survey, visits = plan.problem, plan.visits
     left, right = canvas.subplots(1, 2)
-    left.hist(survey.pointing(visits.target, (visits.start_s + visits.end_s) / 2).airmass, 40)
+    left.hist(survey.requests.view(visits.target, visits.middle_s).airmass, 40)
     left.set(xlabel="Airmass", ylabel="Visits")
-    right.hist(np.maximum(slews_deg(survey, visits), 0.1), np.geomspace(0.1, 180, 40))
+    right.hist(np.maximum(slews_deg(survey.calendar, visits), 0.1), np.geomspace(0.1, 180, 40))
     right.set(xlabel="Slew (°)", xscale="log")
     right.set_xticks([0.1, 1, 10, 100], ["≤0.1", "1", "10", "100"])
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skysched.arrays import Numbers
-from skysched.compiled import formula
+from skysched.core.arrays import Floats, Numbers
+from skysched.core.compiled import formula
 
 FIDUCIAL_FWHM_ARCSEC = 0.9
 _LOWEST_SIN_ALTITUDE = float(np.sin(np.radians(3.0)))
@@ -28,3 +28,9 @@ def simple_tau(zenith_seeing_arcsec: Numbers, airmass: Numbers, cloud_mag: Numbe
 
 def transmission(extinction_mag: Numbers) -> Numbers:
     return 10 ** (-0.4 * extinction_mag)
+
+
+def altitude_at_deg(x: Floats) -> Floats:
+    """The altitude at which the airmass is `x`, or 0 if it is never so great."""
+    altitude_deg = np.linspace(90, 3, 20_000)
+    return np.interp(x, airmass(np.sin(np.radians(altitude_deg))), altitude_deg, right=0)

@@ -11,10 +11,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from skysched.arrays import Floats, Numbers
-from skysched.compiled import formula
-from skysched.errors import InputError
-from skysched.sections import Positive, Section
+from skysched.core.arrays import Floats, Numbers
+from skysched.core.compiled import formula
+from skysched.core.errors import InputError
+from skysched.core.sections import Positive, Section
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, airmass, simple_tau, transmission
 from skysched.sky.ephemeris import Sky, dot
 
@@ -51,7 +51,7 @@ def is_full(sky: str) -> bool:
     return sky == "full"
 
 
-class Heavens(NamedTuple):
+class SunAndMoon(NamedTuple):
     """What lights the sky at some times."""
 
     sun: Floats
@@ -62,7 +62,7 @@ class Heavens(NamedTuple):
     moon_phase_deg: Floats
 
     @classmethod
-    def at(cls, sky: Sky, time_s: Floats) -> "Heavens":
+    def at(cls, sky: Sky, time_s: Floats) -> "SunAndMoon":
         sun, moon = sky.sun(time_s), sky.moon(time_s)
         to_sun, to_moon = sky.pointing(sun, time_s), sky.pointing(moon, time_s)
         phase_deg = np.degrees(np.arccos(np.clip(-dot(sun, moon), -1, 1)))
@@ -70,19 +70,21 @@ class Heavens(NamedTuple):
         return cls(sun, moon, to_sun.altitude_deg, hours, to_moon.sin_altitude, phase_deg)
 
 
-def light(band: Band, heavens: Heavens) -> tuple[Floats, Floats, Floats, Floats]:
+def light(band: Band, sun_and_moon: SunAndMoon) -> tuple[Floats, Floats, Floats, Floats]:
     """The factors of time: airglow, Rayleigh moonlight, the aureole, and twilight."""
-    late = np.clip(heavens.hours_from_midnight / 5, -1.2, 1.2)
-    phase_deg = heavens.moon_phase_deg
+    late = np.clip(sun_and_moon.hours_from_midnight / 5, -1.2, 1.2)
+    phase_deg = sun_and_moon.moon_phase_deg
     moon_mag = 3.84 + 0.026 * phase_deg + 4e-9 * phase_deg**4
-    moon_mag += band.extinction_mag * _scattering_airmass(heavens.moon_sin_altitude)
-    risen = (heavens.moon_sin_altitude > 0) * np.abs(heavens.moon_sin_altitude) ** band.moonrise
+    moon_mag += band.extinction_mag * _scattering_airmass(sun_and_moon.moon_sin_altitude)
+    risen = (sun_and_moon.moon_sin_altitude > 0) * np.abs(
+        sun_and_moon.moon_sin_altitude
+    ) ** band.moonrise
     moon = transmission(moon_mag) * risen / _DARK_SKY_NANOLAMBERT
     return (
         np.exp(band.airglow_trend * late + band.airglow_dip * late**2),
         band.moonlight * 10**5.36 * moon,
         band.aureole * 10**6.15 * moon,
-        band.twilight * transmission(-12 - heavens.sun_altitude_deg),
+        band.twilight * transmission(-12 - sun_and_moon.sun_altitude_deg),
     )
 
 
@@ -111,11 +113,13 @@ def combined_tau(light: Numbers, path: Numbers, lobes: Numbers) -> Numbers:
     return path[0] / (light[0] * path[1] + moonlight * path[2] + light[3] * lobes[2])
 
 
-def full_tau(heavens: Heavens, direction: Floats, sin_altitude: Floats) -> Callable[[Band], Floats]:
+def full_tau(
+    sun_and_moon: SunAndMoon, direction: Floats, sin_altitude: Floats
+) -> Callable[[Band], Floats]:
     """τ in any band, under fiducial seeing and no cloud."""
-    cos_moon = dot(direction, heavens.moon)
-    lobes = cos_moon, aureole_lobe(cos_moon), twilight_lobe(dot(direction, heavens.sun))
-    return lambda band: combined_tau(light(band, heavens), path(band, sin_altitude), lobes)
+    cos_moon = dot(direction, sun_and_moon.moon)
+    lobes = cos_moon, aureole_lobe(cos_moon), twilight_lobe(dot(direction, sun_and_moon.sun))
+    return lambda band: combined_tau(light(band, sun_and_moon), path(band, sin_altitude), lobes)
 
 
 def _scattering_airmass(sin_altitude: Numbers) -> Floats:

@@ -10,10 +10,10 @@ from functools import cached_property
 import erfa
 import numpy as np
 
-from skysched.arrays import Floats, Numbers
-from skysched.compiled import formula
+from skysched.core.arrays import Floats, Numbers
+from skysched.core.compiled import formula
+from skysched.core.times import DAY_S
 from skysched.sky.atmosphere import airmass
-from skysched.times import DAY_S
 
 UNIX_EPOCH_JD = 2_440_587.5
 TURN_RAD_PER_S = 2 * np.pi * 1.00273781191135448 / DAY_S
@@ -52,7 +52,7 @@ def azimuth_deg(latitude_rad: float, hour_angle_rad: Numbers, dec_rad: Numbers) 
     return 180 + np.degrees(np.arctan2(np.cos(dec_rad) * np.sin(hour_angle_rad), -north))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Pointing:
     """Directions as the telescope sees them. The arrays broadcast."""
 
@@ -64,6 +64,17 @@ class Pointing:
     def hour_angle_h(self) -> Floats:
         hours: Floats = (self.hour_angle_rad * (12 / np.pi) + 12) % 24 - 12
         return hours
+
+    @property
+    def dec_deg(self) -> Floats:
+        """Of date."""
+        return np.degrees(self.dec_rad)
+
+    @property
+    def parallactic_deg(self) -> Floats:
+        latitude_rad = np.radians(self.latitude_deg)
+        angle: Floats = np.degrees(erfa.hd2pa(self.hour_angle_rad, self.dec_rad, latitude_rad))
+        return angle
 
     @cached_property
     def sin_altitude(self) -> Floats:
@@ -100,6 +111,7 @@ class Sky:
     ) -> None:
         self.latitude_deg = latitude_deg
         self.longitude_deg = longitude_deg
+        self._one_night_s = (start_s + end_s) / 2 if end_s - start_s <= DAY_S else None
         site_m = erfa.gd2gc(erfa.WGS84, 0.0, np.radians(latitude_deg), height_m)
         self._axis_distance_au, _, self._equator_height_au = site_m / erfa.DAU
 
@@ -135,7 +147,8 @@ class Sky:
 
     def apparent(self, icrs: Floats, time_s: Numbers) -> Floats:
         """ICRS directions after aberration, precession and nutation."""
-        to_date, velocity_c = self.frame(time_s)
+        # In half a day they change by 0.2″, so one night needs only one frame.
+        to_date, velocity_c = self.frame(self._one_night_s or time_s)
         return normalised(erfa.rxp(to_date, icrs + velocity_c))
 
     def sun(self, time_s: Numbers) -> Floats:

@@ -6,9 +6,11 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from skysched.arrays import Floats, Mask
-from skysched.compiled import kernel
-from skysched.sections import Section, Share
+from skysched.core.arrays import Floats, Mask
+from skysched.core.compiled import kernel
+from skysched.core.errors import InputError
+from skysched.core.sections import Section, Share
+from skysched.core.units import Measure, in_unit
 from skysched.sky.atmosphere import simple_tau
 
 STEP_S = 900.0
@@ -40,12 +42,23 @@ class Weather(NamedTuple):
     def steady(cls, zenith_seeing_arcsec: float) -> "Weather":
         return cls(np.zeros(1), np.array([zenith_seeing_arcsec]), np.zeros(1), np.zeros(1, bool))
 
+    def checked(self) -> "Weather":
+        """As arrays, if it is weather that a survey can meet."""
+        time_s, seeing, cloud_mag = (np.atleast_1d(np.asarray(p, float)) for p in self[:3])
+        weather = Weather(time_s, seeing, cloud_mag, np.atleast_1d(self.closed).astype(bool))
+        if {part.shape for part in weather} != {(time_s.size or 1,)}:
+            raise InputError("The weather needs one time or more, and one of each value for each.")
+        sound = np.isfinite(time_s + seeing + cloud_mag) & (seeing >= SEEING_ARCSEC[0])
+        if not (sound & (cloud_mag > -20)).all() or (np.diff(time_s) < 0).any():
+            raise InputError("The weather needs times in order, and seeing and cloud in range.")
+        return weather
+
     def at(self, time_s: Floats) -> "Weather":
         entry = np.maximum(np.searchsorted(self.time_s, time_s, "right") - 1, 0)
         return Weather._make([time_s, *(part[entry] for part in self[1:])])
 
     @property
-    def clarity(self) -> Floats:
+    def factor(self) -> Floats:
         """The factor by which the weather scales τ; 0 while the dome is closed."""
         return np.where(self.closed, 0, simple_tau(self.zenith_seeing_arcsec, 1.0, self.cloud_mag))
 
@@ -91,3 +104,16 @@ def _correlate(draws: Floats, memory: Floats) -> None:
         for series in range(len(memory)):
             fresh = np.sqrt(1 - memory[series] ** 2) * draws[step, series]
             draws[step, series] = memory[series] * draws[step - 1, series] + fresh
+
+
+def steady_factor(seeing_arcsec: Measure, cloud_mag: Measure) -> float:
+    """The factor on τ of the conditions that an observer reports."""
+    seeing_arcsec, cloud_mag = (
+        in_unit("seeing_arcsec", seeing_arcsec),
+        in_unit("cloud_mag", cloud_mag),
+    )
+    if not SEEING_ARCSEC[0] <= seeing_arcsec <= SEEING_ARCSEC[1]:
+        raise InputError(f"The seeing is {seeing_arcsec:g}″. Give 0.01 to 20.")
+    if not CLOUD_MAG[0] <= cloud_mag <= CLOUD_MAG[1]:
+        raise InputError(f"The cloud is {cloud_mag:g} magnitudes. Give 0 to 20.")
+    return float(simple_tau(seeing_arcsec, 1.0, cloud_mag))

@@ -1,42 +1,34 @@
 """Will we finish? One survey, planned under many draws of the weather."""
 
 import datetime as dt
-from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Columns, Floats
-from skysched.errors import InputError
-from skysched.parallel import run_all, seeds_from
-from skysched.plan import HEADLINES
-from skysched.report.page import Page
-from skysched.report.realisations import realisations_page
-from skysched.report.result import Result
-from skysched.solving import fitting_agent, solve
-from skysched.survey.problem import Survey
-from skysched.survey.statistics import completed_s
-from skysched.times import DAY_S
+from skysched.core.arrays import Columns, Floats, running_totals
+from skysched.core.errors import InputError
+from skysched.model.plan import HEADLINES, Method, Plan
+from skysched.model.visits import Visits
+from skysched.survey.problem import SurveyProblem
 
 PERCENTILES = 10, 50, 90
 _MILESTONES = {"half_done_night": 0.5, "nine_tenths_night": 0.9, "finishing_night": 1.0}
 
 
-class _Draw(NamedTuple):
+class Draw(NamedTuple):
     measures: dict[str, float]
     completion_by_night: Floats
 
 
-class Realisations(Result):
+class Realisations:
     """A row for each draw of the weather. A milestone that is not reached has no night."""
 
-    def __init__(self, survey: Survey, seeds: list[int], draws: list[_Draw]) -> None:
+    def __init__(self, survey: SurveyProblem, seeds: list[int], draws: list[Draw]) -> None:
         self.survey, self.seeds = survey, seeds
         self.measures = {
             key: np.array([d.measures[key] for d in draws]) for key in draws[0].measures
         }
-        self.completion_by_night = np.array([draw.completion_by_night for draw in draws])
+        self.completion_by_night = np.array([d.completion_by_night for d in draws])
 
     @property
     def columns(self) -> Columns:
@@ -64,40 +56,14 @@ class Realisations(Result):
             "notes": self.survey.notes,
         }
 
-    def page(self) -> Page:
-        return realisations_page(self)
-
     def _date(self, night: float) -> str | None:
         return None if np.isinf(night) else str(self.survey.date + dt.timedelta(max(night - 1, 0)))
 
 
-def realise(
-    survey: Survey,
-    realisations: int,
-    scheduler: Any = None,
-    *,
-    seed: int = 0,
-    policy: Any = None,
-    workers: int | None = None,
-    cluster: str | None = None,
-    on_progress: Callable[[float], None] = lambda share: None,
-    **limits: Any,
-) -> Realisations:
-    """Plan under simulated weather from each seed, `seed` up. The rest is as for `solve`."""
-    if survey.weather_name == "recorded":
-        raise InputError("Realisations draw their own weather. Drop --weather, or --realisations.")
-    seeds, agent = (
-        seeds_from(seed, realisations),
-        policy and fitting_agent(policy, "survey", scheduler),
-    )
-    job = partial(_draw, survey, {"scheduler": scheduler, "policy": agent, "workers": 1} | limits)
-    return Realisations(survey, seeds, run_all(job, seeds, workers, cluster, on_progress))
-
-
-def _draw(survey: Survey, settings: dict[str, Any], seed: int) -> _Draw:
+def draw(survey: SurveyProblem, method: Method, seed: int) -> Draw:
     survey = survey.with_weather("simulated", seed)
-    plan = solve(survey, **settings, seed=seed)
-    summary, nights = plan.summary(), np.sort(np.ceil(completed_s(survey, plan.visits) / DAY_S))
+    plan = Plan.by(method, survey, seed)
+    summary, nights = plan.summary(), np.sort(_completing_night(survey, plan.visits))
     if not len(nights):
         raise InputError("Every field is switched off, so there is nothing to finish.")
     measures = {key: summary[key] for key in (*HEADLINES, "completion")}
@@ -108,4 +74,14 @@ def _draw(survey: Survey, settings: dict[str, Any], seed: int) -> _Draw:
         key: nights[int(np.ceil(share * len(nights))) - 1] for key, share in _MILESTONES.items()
     }
     by_night = np.searchsorted(nights, np.arange(survey.calendar.nights + 1), "right") / len(nights)
-    return _Draw(measures, by_night)
+    return Draw(measures, by_night)
+
+
+def _completing_night(survey: SurveyProblem, visits: Visits) -> Floats:
+    """When each wanted row became complete: 0 if before the first night, infinite if never."""
+    lacking_s = survey.worth.enough_s - survey.depth_s(visits.take(slice(0)))
+    gained_s = running_totals(visits.target, survey.added_s(visits))
+    enough = visits.take((gained_s > 0) & (gained_s >= lacking_s[visits.target] - 1e-6))
+    night: Floats = np.where(lacking_s > 0, np.inf, 0)
+    np.minimum.at(night, enough.target, survey.calendar.night_number(enough.end_s))
+    return night[survey.worth.weight > 0]

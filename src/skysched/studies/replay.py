@@ -1,34 +1,25 @@
 """A logged night, planned again and scored under the weather that it had."""
 
 import datetime as dt
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from skysched.arrays import Columns
-from skysched.errors import InputError
-from skysched.formats.exposure_logs import exposure_log, logged_weather, under_the_sky
-from skysched.formats.opening import Source
-from skysched.log import Log
-from skysched.night.problem import Night
-from skysched.parallel import run_all
-from skysched.plan import HEADLINES, Plan
-from skysched.report.page import Page
-from skysched.report.replay import replay_page, replays_page
-from skysched.report.result import VISIT_WRITERS, Result
-from skysched.sky.ephemeris import separation_deg
-from skysched.sky.recovery import Exposures
-from skysched.sky.windows import Windows
-from skysched.solving import solve
+from skysched.core.arrays import Columns
+from skysched.core.errors import InputError
+from skysched.core.parallel import Progress, unwatched
+from skysched.core.windows import Windows
+from skysched.model.calendar import night_numbers, night_of
+from skysched.model.limits import mount_limits
+from skysched.model.logbook import Logbook
+from skysched.model.plan import HEADLINES, Method, Plan
+from skysched.model.targets import Origin, Targets
+from skysched.model.visits import Visits
+from skysched.night.problem import NightProblem
+from skysched.sky.view import View
 from skysched.studies.calibration.overheads import LONGEST_GAP_S, Pairs
-from skysched.survey.problem import Survey
-from skysched.targets import Origin, Targets
-from skysched.telescope import dark_time
-from skysched.telescope.description import Telescope
-from skysched.telescope.limits import MOUNT_LIMITS
-from skysched.times import TimeLike, parse_date
+from skysched.survey.problem import SurveyProblem
+from skysched.telescope.description import Site, Telescope
 
 NEARLY_COMPLETE = 0.9  # Of the span, filled by logged exposures and their modelled overheads.
 LEAST_HOURS = 3.0
@@ -38,10 +29,10 @@ _DEFAULT_TIME_S = 5.0
 class LoggedNight:
     """One night of a log, and the limits and hours that it shows the telescope to have had."""
 
-    def __init__(self, log: Log, telescope: Telescope) -> None:
-        self.log, self.date = log, dark_time.night_of(telescope.site, log.start_s[0])
-        self.seen = under_the_sky(log, telescope)
-        self.telescope = _as_used(telescope.with_bands(log.filter), self.seen)
+    def __init__(self, log: Visits, telescope: Telescope) -> None:
+        self.log, self.date = log, night_of(telescope.site, log.start_s[0])
+        self.logbook = Logbook(log, telescope)
+        self.telescope = _as_used(telescope.with_bands(log.filter), self.logbook.view)
         eased = [
             key for key, limit in self.telescope.limits if limit != dict(telescope.limits)[key]
         ]
@@ -51,15 +42,15 @@ class LoggedNight:
             *[f"Limits eased as far as the log shows: {', '.join(eased)}."] * bool(eased),
             *[f"Bands not calibrated, and given defaults: {', '.join(assumed)}."] * bool(assumed),
         ]
-        self.end_s = log.ends_s(telescope.instrument.readout_s)
+        self.end_s = self.logbook.end_s
         breaks = log.start_s[1:] - self.end_s[:-1] > LONGEST_GAP_S
         opens_s, closes_s = (
             log.start_s[np.append(True, breaks)],
             self.end_s[np.append(breaks, True)],
         )
-        self.spans = Windows(np.zeros(len(opens_s), int), opens_s, closes_s)
+        self.spans = Windows.of(opens_s, closes_s)
         self.hours = float(self.end_s[-1] - log.start_s[0]) / 3600
-        pairs = Pairs.of(log, self.seen, np.zeros(len(log), int), telescope)
+        pairs = Pairs.of(self.logbook, np.zeros(len(log), int), telescope)
         busy_s = np.minimum(
             pairs.expected_s(telescope, telescope), log.start_s[1:] - self.end_s[:-1]
         )
@@ -82,35 +73,37 @@ class LoggedNight:
         )
 
 
-class Replay(Result):
+class Replay:
     """Its table is our plan's. `planned_tau` is under the recovered weather."""
 
-    WRITERS = VISIT_WRITERS
-
-    def __init__(self, night: LoggedNight, fields: Targets | None, **settings: Any) -> None:
+    def __init__(
+        self,
+        night: LoggedNight,
+        fields: Targets | None,
+        method: Method,
+        seed: int,
+        on_progress: Progress = unwatched,
+    ) -> None:
         self.night, telescope = night, night.telescope
-        self.weather = logged_weather(night.log, telescope)
+        self.weather = night.logbook.weather(telescope)
+        problem: NightProblem | SurveyProblem
         if fields is None:
-            if settings.get("time_limit_s") is None and settings.get("iterations") is None:
-                settings["time_limit_s"] = _DEFAULT_TIME_S
-            problem: Any = Night(
+            if method.time_limit_s is None and method.iterations is None:
+                method = method._replace(time_limit_s=_DEFAULT_TIME_S)
+            problem = NightProblem(
                 night.targets(), telescope, night.date, windows=night.spans, sky="full"
             )
         else:
-            problem = Survey(
+            problem = SurveyProblem(
                 fields, telescope, night.date, 1, windows=night.spans, weather=self.weather
             )
-        self.plan: Plan = solve(problem, **settings)
-        visits, own = self.plan.visits, problem.targets
-        middle_s, row = problem.origin_s + (visits.start_s + visits.end_s) / 2, visits.target
-        planned = Exposures(
-            night.seen.sky, own.ra_deg[row], own.dec_deg[row], own.filter[row], middle_s
-        )
+        self.plan = Plan.by(method, problem, seed, on_progress)
+        if not len(self.plan):
+            raise InputError(f"Nothing can be planned in the logged hours of {night.date}.")
         self.modelled_tau, self.planned_tau = (
-            seen.tau(telescope.bands) * self.weather.at(seen.middle_s).clarity
-            for seen in (night.seen, planned)
+            logbook.tau(telescope.bands) * self.weather.at(logbook.view.time_s).factor
+            for logbook in (night.logbook, Logbook(self.plan.visits, telescope))
         )
-        self.planned_open_s = visits.exposure_s * own.count[row]
 
     @property
     def columns(self) -> Columns:
@@ -120,7 +113,7 @@ class Replay(Result):
         night, log, planned = self.night, self.night.log, self.plan.summary()
         modelled_s, planned_s = (
             self.modelled_tau @ log.open_s,
-            self.planned_tau @ self.planned_open_s,
+            self.planned_tau @ self.plan.visits.open_s,
         )
         return {
             "date": str(night.date),
@@ -137,11 +130,8 @@ class Replay(Result):
             "notes": night.notes,
         } | {key: planned[key] for key in HEADLINES}
 
-    def page(self) -> Page:
-        return replay_page(self)
 
-
-class Replays(Result):
+class Replays:
     """A row for each nearly complete night."""
 
     def __init__(
@@ -176,73 +166,34 @@ class Replays(Result):
             },
         }
 
-    def page(self) -> Page:
-        return replays_page(self)
 
-
-def replay(
-    log: Log | Source,
-    telescope: Telescope,
-    date: TimeLike = None,
-    *,
-    fields: Targets | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
-    on_progress: Callable[[float], None] = lambda share: None,
-    **settings: Any,
-) -> Replay | Replays:
-    """Plan a night's own exposures again, or with `fields` choose freely among those.
-
-    Without a date, every nearly complete night is replayed. `settings` are those of `solve`.
-    """
-    log, site = exposure_log(log, telescope), telescope.site
-    numbers = dark_time.night_numbers(site, log.start_s)
-    firsts = np.unique(numbers, return_index=True)[1]
-    rows = np.split(np.arange(len(log)), firsts[1:])
-    dates: list[dt.date] = [dark_time.night_of(site, time_s) for time_s in log.start_s[firsts]]
-    if date is not None:
-        if cluster:
-            raise InputError("One night runs on one machine. Drop --cluster, or drop --date.")
-        if (date := parse_date(date)) not in dates:
-            nearest = min(dates, key=lambda logged: abs(logged - date))
-            raise InputError(
-                f"{log.origin.source} has nothing on the night of {date}. The nearest is {nearest}."
-            )
-        night = LoggedNight(log.take(rows[dates.index(date)]), telescope)
-        return Replay(night, fields, workers=workers, on_progress=on_progress, **settings)
-    nights = [
-        n for n in (LoggedNight(log.take(own), telescope) for own in rows) if n.nearly_complete
-    ]
-    if not nights:
-        raise InputError(
-            f"No night in {log.origin.source} is nearly complete: {LEAST_HOURS:g} hours or more, "
-            f"{NEARLY_COMPLETE:.0%} of it logged, with τ. Name one with --date."
-        )
-    summaries = run_all(partial(_summary, fields, settings), nights, workers, cluster, on_progress)
-    return Replays(telescope, summaries, len(dates), log.origin.notes)
-
-
-def _summary(
-    fields: Targets | None, settings: dict[str, Any], night: LoggedNight
-) -> dict[str, Any]:
-    summary = Replay(night, fields, workers=1, **settings).summary()
-    return {key: value for key, value in summary.items() if key != "notes"}
-
-
-def _as_used(telescope: Telescope, seen: Exposures) -> Telescope:
+def _as_used(telescope: Telescope, view: View) -> Telescope:
     """With each limit eased as far as the observers themselves went past it."""
-    limits, pointing, heavens = telescope.limits, seen.pointing, seen.heavens
-    moon_deg = separation_deg(seen.direction, heavens.moon)[heavens.moon_sin_altitude > 0]
+    limits, moon_deg = telescope.limits, view.moon_separation_deg[view.moon_altitude_deg > 0]
     eased: dict[str, Any] = {
-        "max_airmass": min(max(limits.airmass_limit, 1.03 * pointing.airmass.max()), 99),
+        "max_airmass": min(max(limits.airmass_limit, 1.03 * view.airmass.max()), 99),
         "max_sun_altitude_deg": max(
-            limits.max_sun_altitude_deg, min(heavens.sun_altitude_deg.max() + 2, 90)
+            limits.max_sun_altitude_deg, min(view.sun_altitude_deg.max() + 2, 90)
         ),
         "min_moon_separation_deg": (moon_deg - 1)
         .clip(0)
         .min(initial=limits.min_moon_separation_deg),
     }
-    if not all(holds(limits, pointing).all() for holds in MOUNT_LIMITS.values()):
+    floor = view.altitude_deg - (limits.min_altitude_deg or 0)
+    if np.min([floor, *(limit.margin(view) for limit in mount_limits(limits))]) < 0:
         eased |= {"min_altitude_deg": 0, "max_altitude_deg": 90, "max_hour_angle_h": 12}
-        eased |= {"hour_angle_by_dec": (), "horizon": ()}
+        eased |= {"hour_angle_by_dec": (), "horizon": (), "min_dec_deg": -90, "max_dec_deg": 90}
     return telescope.changed(limits=eased)
+
+
+def by_night(log: Visits, site: Site) -> dict[dt.date, Visits]:
+    firsts = np.unique(night_numbers(site, log.start_s), return_index=True)[1]
+    parts = (log.take(rows) for rows in np.split(np.arange(len(log)), firsts[1:]))
+    return {night_of(site, part.start_s[0]): part for part in parts}
+
+
+def replayed(
+    fields: Targets | None, method: Method, seed: int, night: LoggedNight
+) -> dict[str, Any]:
+    summary = Replay(night, fields, method, seed).summary()
+    return {key: value for key, value in summary.items() if key != "notes"}

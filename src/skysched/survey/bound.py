@@ -1,15 +1,21 @@
 """A score that no plan exceeds, even one made knowing the weather.
 
-At any prices, a plan's score is at most what the rows hold, plus their surplus, plus the worth
-of its visits. That worth is bounded by selling every moment of the survey to the best row.
+It is a Lagrangian relaxation (Fisher 1981) of the constraint that row i's final depth D_i is
+what it holds, h_i, plus what its visits add. With a price π_i ≥ 0 on that constraint:
+
+    g(π) = Σ_i max_{D ≥ h_i} [U_i(D) − π_i (D − h_i)] + max_packing Σ_visits w_i(τ t; π_i)
+
+U is the objective, t a visit's open seconds, and w its worth at the price, which `prices` gives.
+The first sum is what the rows hold plus their surplus. In the packing slews are free, so each
+moment goes to the row that values it most. Every g is a bound, whatever the prices.
 """
 
 import math
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints, Records, records
-from skysched.compiled import kernel
+from skysched.core.arrays import Floats, Ints, Records, records
+from skysched.core.compiled import kernel
 from skysched.survey.model import Model
 from skysched.survey.moments import MOMENT
 from skysched.survey.prices import surplus
@@ -24,10 +30,10 @@ _TICKS = 32  # In a visit and its overhead.
 
 def upper_bound(model: Model, state: State) -> float:
     """For the objective as tabulated."""
-    slots, held = np.flatnonzero(model.clarity > 0), float(state.clock[0].score)
+    slots, held = np.flatnonzero(model.weather_factor > 0), float(state.clock[0].score)
     if not len(slots) or not state.clock[0].unfinished:
         return held
-    prices = relax(model, state, slots, model.clarity[slots], _EFFORT)
+    prices = relax(model, state, slots, model.weather_factor[slots], _EFFORT)
     moments = _every_moment(model, slots)
     fill_best_rates(model, state, prices, moments)
 
@@ -54,7 +60,7 @@ def _every_moment(model: Model, slots: Ints) -> Records:
         slot=slot,
         time_s=start_s + (part + 0.5) * length_s,
         reach_s=length_s / 2,
-        clarity=model.clarity[slot],
+        weather_factor=model.weather_factor[slot],
         length_s=length_s,
     )
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skysched.arrays import Floats, Mask, Numbers
-from skysched.errors import InputError
+from skysched.core.arrays import Floats, Mask, Numbers
+from skysched.core.errors import InputError
+from skysched.core.units import in_unit
+from skysched.model.targets import Targets
 from skysched.sky.ephemeris import dot, unit_vectors
-from skysched.targets import Targets
 
 Region = Callable[[Floats, Floats], Mask]
 
@@ -19,9 +20,24 @@ _GOLDEN_ANGLE_DEG = 180 * (3 - np.sqrt(5))
 _SKY_DEG2 = 4 * 180**2 / np.pi
 
 
-@dataclass(frozen=True)
+@dataclass
 class Footprint:
-    """The sky within every one of these limits. A range of RA may run through 0°."""
+    """The sky within every one of some limits.
+
+    Parameters
+    ----------
+    dec_deg, ra_deg
+        Each a lower and an upper end. A range of RA may run through 0°.
+    min_galactic_latitude_deg
+        From the plane, on either side.
+    regions
+        Functions of arrays of RA and declination in degrees, true inside.
+
+    Examples
+    --------
+    >>> len(skysched.Footprint(dec_deg=(-60, -20) * u.deg).grid(500, exposure_s=90))
+    500
+    """
 
     dec_deg: tuple[float, float] = (-90, 90)
     ra_deg: tuple[float, float] = (0, 360)
@@ -29,6 +45,8 @@ class Footprint:
     regions: Sequence[Region] = ()
 
     def __post_init__(self) -> None:
+        for name in ("dec_deg", "ra_deg", "min_galactic_latitude_deg"):
+            setattr(self, name, in_unit(name, getattr(self, name)))
         if not -90 <= self.dec_deg[0] < self.dec_deg[1] <= 90:
             raise InputError(f"Declination runs over {self.dec_deg}. Give −90 ≤ low < high ≤ 90.")
 
@@ -44,12 +62,31 @@ class Footprint:
     def grid(
         self, count: int | None = None, spacing_deg: float | None = None, **columns: Numbers
     ) -> Targets:
-        """Exactly `count` fields, or as many as fit `spacing_deg` apart, on a Fibonacci lattice."""
+        """Lay fields evenly, on a Fibonacci lattice.
+
+        Parameters
+        ----------
+        count, spacing_deg
+            Exactly so many fields, or as many as fit so far apart.
+        **columns
+            Any column of `Targets`.
+
+        Examples
+        --------
+        >>> skysched.Footprint().grid(spacing_deg=10, goal_s=900)
+        <413 targets from targets>
+        """
+        spacing_deg = in_unit("spacing_deg", spacing_deg)
         if (count is None) == (spacing_deg is None) or not (count or spacing_deg or 0) > 0:
             raise InputError("Give either a count of fields or their spacing, above 0.")
         share = self._share()
-        points = int(_SKY_DEG2 / spacing_deg**2 if spacing_deg else (count or 0) / share) + 1
-        _require_size(points * share, points)
+        wanted = (
+            _SKY_DEG2 / spacing_deg / spacing_deg
+            if spacing_deg
+            else min(count or 0, 10**18) / share
+        )
+        _require_size((wanted + 1) * share, wanted)
+        points = int(wanted) + 1
         ra_deg, dec_deg = self._lattice(points)
         while count and len(ra_deg) < count:
             points = int(points * 1.001 * count / max(len(ra_deg), count / 2)) + 1
@@ -57,9 +94,22 @@ class Footprint:
         return _named("field", ra_deg[:count], dec_deg[:count], columns)
 
     def scatter(self, count: int, seed: int = 0, **columns: Numbers) -> Targets:
-        """Targets at random, with priorities from 1 to 10 and exposures from 60 to 900 s."""
+        """Draw targets at random, with priorities from 1 to 10 and exposures from 60 to 900 s.
+
+        Parameters
+        ----------
+        count, seed
+            How many, and which draw.
+        **columns
+            Any column of `Targets`.
+
+        Examples
+        --------
+        >>> len(skysched.Footprint().scatter(20, seed=1))
+        20
+        """
         random, share = np.random.default_rng(seed), self._share()
-        _require_size(count, count / share)
+        _require_size(min(count, 10**18), min(count, 10**18) / share)
         places = np.empty((2, 0))
         while places.shape[1] < count:
             ra_deg, sine = random.uniform((0, -1), (360, 1), (100_000, 2)).T
@@ -114,7 +164,7 @@ def polygon(ra_deg: Floats, dec_deg: Floats) -> Region:
 def _require_size(fields: float, points: float) -> None:
     if not 0 < fields <= MAX_FIELDS * 1.01 or points > _MAX_LATTICE:
         raise InputError(
-            f"That is {fields:,.0f} fields. Ask for 1 to {MAX_FIELDS:,}, 0.015° or more apart."
+            f"That is {fields:,.7g} fields. Ask for 1 to {MAX_FIELDS:,}, 0.015° or more apart."
         )
 
 

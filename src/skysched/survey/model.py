@@ -6,7 +6,7 @@ Directions are ICRS: it is the zenith, the Sun and the Moon that are turned into
 
 from typing import NamedTuple
 
-from skysched.arrays import Floats, Ints, Mask, Records
+from skysched.core.arrays import Floats, Ints, Mask, Records
 from skysched.telescope.mount import AIM, Mount
 
 TABLE_STEPS = 1024
@@ -14,6 +14,7 @@ FIELDS_A_TILE = 12  # So many consecutive fields lie close together.
 CELLS_A_DEG = 4  # Of the map of the mount's limits, in declination and in hour angle.
 MOON_DRIFT_DEG = 0.045  # The most that the Moon strays from its place in the middle of a slot.
 
+SLOT_S = 300.0  # The sky's light and the weather are constant within a slot.
 FIELD = [("x", "f8"), ("y", "f8"), ("z", "f8"), ("first_row", "i8"), ("stop_row", "i8")]
 ROW = [
     ("band", "i8"),
@@ -26,8 +27,8 @@ ROW = [
     ("visit_s", "f8"),
     ("cos_moon_safe", "f8"),  # Of the Moon limit, with the drift added.
     ("cos_moon_least", "f8"),  # And with it taken off.
-    ("earliest_s", "f8"),
-    ("latest_s", "f8"),
+    ("first_window", "i8"),
+    ("stop_window", "i8"),
     ("min_gap_s", "f8"),
     ("place", "i8"),  # Its field.
     ("target", "i8"),
@@ -48,9 +49,14 @@ SLOT = [
 class Model(NamedTuple):
     fields: Records
     rows: Records
+    windows_s: (
+        Floats  # Opening and closing, for the constraints that have no form of their own here.
+    )
     slots: Records
-    clarity: Floats  # By slot: the weather's factor on τ. Schedulers read only the present one.
-    usual_clarity: float
+    weather_factor: (
+        Floats  # By slot: the weather's factor on τ. Schedulers read only the present one.
+    )
+    usual_weather_factor: float
     light: Floats  # By slot, band and source.
     paths: Floats  # By band, sine of altitude and factor.
     lobes: Floats  # The aureole's and twilight's, by cosine.

@@ -2,33 +2,38 @@
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints, Record, Records, records
-from skysched.compiled import inlined
+from skysched.core.arrays import Floats, Ints, Record, Records, records
+from skysched.core.compiled import inlined
 from skysched.sky.ephemeris import TURN_RAD_PER_S
 from skysched.survey.model import Model
-from skysched.survey.view import along, cell_of, equatorial_rad
+from skysched.survey.view import along, cell_of, equatorial_rad, in_window
 
 MOMENT = [
     ("slot", "i8"),
     ("time_s", "f8"),
     ("reach_s", "f8"),  # Its τ holds for any visit whose middle is this near.
-    ("clarity", "f8"),
+    ("weather_factor", "f8"),
     ("length_s", "f8"),  # The time that it stands for.
     ("rate", "f8"),  # Its price a second.
 ]
 
 
-def sample_moments(model: Model, slots: Ints, clarity: Floats, count: int) -> Records:
+def sample_moments(model: Model, slots: Ints, weather_factor: Floats, count: int) -> Records:
     """Equal shares of these slots' time, spread evenly in sidereal time, moonlight and weather."""
     own = model.slots[slots]
     length_s = own.end_s - own.start_s
     turns = (own.start_s * TURN_RAD_PER_S / (2 * np.pi)) % 1
     keys = [turns]
-    if model.full_sky or np.ptp(clarity) > 0:
+    if model.full_sky or np.ptp(weather_factor) > 0:
         moon = model.light[slots, 0, 1] if model.full_sky else np.zeros(len(slots))
         levels = np.quantile(moon, np.linspace(0, 1, int(np.sqrt(count) / 5) + 2)[1:-1])
         phase = np.searchsorted(levels, moon)
-        keys = [moon, clarity * (-1) ** phase, phase, (turns * 1.5 * np.sqrt(count)).astype(int)]
+        keys = [
+            moon,
+            weather_factor * (-1) ** phase,
+            phase,
+            (turns * 1.5 * np.sqrt(count)).astype(int),
+        ]
     order = np.lexsort(keys)
     ends_s = np.cumsum(length_s[order])
     marks_s = (np.arange(count) + 0.5) * ends_s[-1] / count
@@ -39,7 +44,7 @@ def sample_moments(model: Model, slots: Ints, clarity: Floats, count: int) -> Re
         MOMENT,
         slot=slots[chosen],
         time_s=own.end_s[chosen] - (ends_s[place] - marks_s),
-        clarity=clarity[chosen],
+        weather_factor=weather_factor[chosen],
         length_s=ends_s[-1] / count,
     )
     # In this order, a row's price settles after a few changes instead of hundreds.
@@ -50,9 +55,9 @@ def sample_moments(model: Model, slots: Ints, clarity: Floats, count: int) -> Re
 def may_visit(model: Model, row: Record, moment: Record, sin_altitude: float) -> bool:
     """False only if no visit with its middle in the moment can keep to the limits."""
     slot, half_s = model.slots[moment.slot], row.visit_s / 2 - moment.reach_s
-    if sin_altitude < row.sin_floor or not row.earliest_s <= moment.time_s - half_s:
+    if sin_altitude < row.sin_floor:
         return False
-    if moment.time_s + half_s > row.latest_s:
+    if not in_window(model, row, moment.time_s - half_s, moment.time_s + half_s):
         return False
     if slot.moon_always_up and along(row, slot.moon) > row.cos_moon_least:
         return False

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Floats, Records, records
-from skysched.compiled import inlined
-from skysched.errors import InputError, suggest
-from skysched.formats import headings
-from skysched.targets import Targets
+from skysched.core.arrays import Floats, Records, records
+from skysched.core.compiled import inlined
+from skysched.core.errors import InputError, suggest
+from skysched.model.targets import Targets
 
 Curve = Callable[[Floats], Floats]
 
@@ -29,6 +28,11 @@ class Objective(NamedTuple):
     weight: Floats
     scale_s: Floats
     least_tau: Floats  # An exposure under it counts for nothing.
+
+    @property
+    def enough_s(self) -> Floats:
+        """A row is complete at its goal or, where there are no goals, once it has any depth."""
+        return np.where(self.name == "goal", self.scale_s, 1e-300)
 
     def score(self, depth_s: Floats) -> float:
         # Not a dot product, whose last bits depend on how many threads BLAS has.
@@ -56,7 +60,7 @@ def objective_for(choice: str | Curve | None, fields: Targets, least_tau: Floats
     if callable(choice):
         return _of_depth("custom", choice, fields)
     if choice is None:
-        tiled = any(headings.match(headings.TILING, heading) for heading in fields.extra)
+        tiled = not np.isnan(fields.tiling).all()
         choice = "goal" if tiled or not np.isnan(fields.goal_s).all() else "volume"
     if choice not in OBJECTIVES:
         raise InputError(f"There is no objective {choice!r}. {suggest(choice, OBJECTIVES)}")

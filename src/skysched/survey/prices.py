@@ -6,8 +6,8 @@ a visit earns what the curve gives. Since this worth is concave in the depth add
 visits never earn more than their worths and the row's surplus, whatever the price.
 """
 
-from skysched.arrays import Record, Records, records
-from skysched.compiled import inlined, kernel, subroutine
+from skysched.core.arrays import Record, Records, records
+from skysched.core.compiled import inlined, kernel, subroutine
 from skysched.survey.model import Model
 from skysched.survey.objectives import knot_below
 from skysched.survey.step import State, value_of

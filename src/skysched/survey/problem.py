@@ -1,216 +1,141 @@
 """The survey problem."""
 
-import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from skysched.arrays import Columns, Floats, Ints, Mask
-from skysched.done import Done, match_done
-from skysched.errors import InputError
-from skysched.formats.conditions import read_weather, read_windows
-from skysched.formats.opening import Source
-from skysched.formats.target_lists import loaded
-from skysched.problem import Decisions, Visits, visit_columns
-from skysched.sky import weather as weathers
-from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, simple_tau
-from skysched.sky.brightness import is_full
-from skysched.sky.ephemeris import Pointing, unit_vectors
-from skysched.sky.recovery import Exposures
-from skysched.sky.weather import Weather
-from skysched.sky.windows import Windows
-from skysched.survey import building, step
+from skysched.core.arrays import Columns, Floats, Ints, Numbers
+from skysched.core.errors import InputError
+from skysched.core.parallel import seeds_from
+from skysched.core.times import DAY_S, iso_utc
+from skysched.core.units import in_unit
+from skysched.core.windows import Windows
+from skysched.model.calendar import Calendar, calendar_of, sky_over
+from skysched.model.filters import in_bands
+from skysched.model.links import Fault, Lag, flagged
+from skysched.model.problem import Candidates, Decisions, Episode
+from skysched.model.reasons import Dropped, obstacles
+from skysched.model.sky_problem import SkyProblem
+from skysched.model.targets import Targets
+from skysched.model.visits import Visits
+from skysched.sky.brightness import DEFAULT_BAND
+from skysched.sky.weather import Weather, simulate
+from skysched.survey import step
 from skysched.survey.bound import upper_bound
-from skysched.survey.calendar import calendar_of, night_number
+from skysched.survey.building import place_labels, survey_model
+from skysched.survey.candidates import SurveyCandidates
+from skysched.survey.episode import SurveyEpisode, stand_at
 from skysched.survey.objectives import Curve, objective_for, tabulate
 from skysched.survey.statistics import statistics
-from skysched.targets import Targets
-from skysched.telescope import dark_time
-from skysched.telescope.description import Telescope
-from skysched.telescope.filters import bands_of, in_bands
-from skysched.telescope.limits import sky_masks
-from skysched.times import DAY_S, TimeLike, iso_utc
 
 MAX_VISITS = 20_000_000
 
 
-class Survey:
-    """Fields to be visited again and again over many nights, for the best total of depth.
-
-    Time is `nights` from `date`, or the dark part of `windows`. `sky` is "full" or "simple".
-    `objective` is "volume", "goal", or your own concave function of an array of depths in
-    effective seconds. `bands` and `min_gap_s` serve the fields that give none. `weather` is
-    "clear", "simulated" (from `weather_seed`), a Weather or a file. `done` holds the visits
-    already made: their depth counts, and planning resumes after the last.
-    """
+@dataclass(eq=False, repr=False)
+class SurveyProblem(SkyProblem):
+    """Fields to be visited again and again. `skysched.Survey` describes the arguments."""
 
     kind: ClassVar[str] = "survey"
-    has_sky: ClassVar[bool] = True
+    nights: int | None = None
+    _: KW_ONLY
+    objective: str | Curve | None = None
+    bands: str | Sequence[str] | None = None
+    min_gap_s: float = 0.0
+    weather: str | Weather = "clear"
+    weather_seed: int = 0
 
-    def __init__(
-        self,
-        fields: Targets | Source,
-        telescope: Telescope | str | Path,
-        date: TimeLike = None,
-        nights: int | None = None,
-        *,
-        windows: Windows | Source = None,
-        start: TimeLike = None,
-        end: TimeLike = None,
-        sky: str = "full",
-        objective: str | Curve | None = None,
-        bands: str | Sequence[str] | None = None,
-        min_gap_s: float = 0.0,
-        weather: str | Weather | Source = "clear",
-        weather_seed: int = 0,
-        done: Source = (),
-    ) -> None:
-        fields, telescope = loaded(fields, telescope, date)
-        self._idle_bands = bool(bands) and all(fields.filter)
-        if fields.exposure_table is not None:
-            raise InputError(
-                f"{fields.origin.source} has exposure tables, which only a night takes."
-            )
-        self.telescope, self.full_sky, site = telescope, is_full(sky), telescope.site
-        if not isinstance(windows, Windows | None):
-            windows = read_windows(windows, site)
-        calendar = calendar_of(telescope, date, nights, windows)
-        self.date: dt.date = calendar.date
-        self.origin_s = calendar.noon_s
-        fields = in_bands(fields.at_time(calendar.spans.opens.mean()), telescope, bands)
-        if min_gap_s:
-            fields = fields.changed(min_gap_s=np.nan_to_num(fields.min_gap_s, nan=min_gap_s))
-        self.targets = fields
-
-        start_s, end_s = (calendar.time_s(site, start, 0), calendar.time_s(site, end, -1))
-        self.done = match_done(done, fields, site, self.date, np.nan_to_num(start_s, nan=np.inf))
-        self.calendar = calendar.between(np.fmax(start_s, self.done.last_end_s), end_s)
-        used, band = bands_of(fields, telescope, self.full_sky)
-        self.objective = objective_for(
-            objective, fields, np.array([b.least_tau for b in used])[band]
+    def __post_init__(self) -> None:
+        calendar = calendar_of(self.telescope, self.date, self.nights, self.windows)
+        self.targets, self.origin_s = self._rows(calendar), calendar.noon_s
+        self._resume(
+            calendar, Lag(place_labels(self.targets), np.nan_to_num(self.targets.min_gap_s))
         )
-        self._set_weather(weather, weather_seed)
-
-    def _set_weather(self, weather: str | Weather | Source, seed: int) -> None:
-        site, spans = self.telescope.site, self.calendar.spans
-        self.notes = [*self.targets.origin.notes, *self.done.notes]
-        self.notes += ["Every field names its filter, so --bands was not used."] * self._idle_bands
-        named = isinstance(weather, str) and weather in ("clear", "simulated")
-        self.weather_name = weather if named else "recorded"
-        if self.weather_name == "clear":
-            weather = Weather.steady(site.zenith_seeing_arcsec)
-        elif self.weather_name == "simulated":
-            span_s = self.origin_s, spans.closes[-1]
-            weather = weathers.simulate(
-                self.telescope.weather, site.zenith_seeing_arcsec, *span_s, seed
-            )
-        elif not isinstance(weather, Weather):
-            weather = read_weather(weather, self.telescope)
-            first, last = (str(time)[:16] for time in iso_utc(weather.time_s[[0, -1]]))
-            if (
-                weather.time_s[0] > spans.closes[-1]
-                or weather.time_s[-1] < self.origin_s - 30 * DAY_S
-            ):
-                raise InputError(f"The weather runs from {first} to {last}, and misses the survey.")
-            if (
-                weather.time_s[0] > spans.opens[0] + DAY_S
-                or weather.time_s[-1] < spans.closes[-1] - DAY_S
-            ):
-                self.notes.append(
-                    f"The weather runs from {first} to {last}; beyond, its ends hold."
-                )
-        self.weather: Weather = weather
-        curve, self._table_error = tabulate(self.objective.curve)
-        self.model = building.survey_model(
-            self.targets,
-            self.telescope,
-            self.calendar,
-            weather,
-            self.objective,
-            curve,
-            self.full_sky,
-        )
+        least_tau = np.array([band.least_tau for band in self.requests.bands])[self.requests.band]
+        self.worth = objective_for(self.objective, self.targets, least_tau)
+        self.conditions = self._conditions()
+        curve, self._table_error = tabulate(self.worth.curve)
+        self.model = survey_model(self.requests, self.conditions, self.worth, curve)
         self.row_of: Ints = np.argsort(self.model.rows.target)
-        self._start = self._starting_state(self.done)
+        self._held_s = self._depth_done_s()
+        self._start = self._starting_state()
 
-    def with_weather(self, weather: str | Weather | Source, seed: int = 0) -> "Survey":
-        """The same survey under other weather. It shares no array that a scheduler changes."""
-        other = object.__new__(type(self))
-        other.__dict__ = {key: value for key, value in vars(self).items() if key != "bound"}
-        other._set_weather(weather, seed)
-        return other
+    @property
+    def weather_name(self) -> str:
+        return self.weather if isinstance(self.weather, str) else "recorded"
 
-    def redrawn(self, seed: int) -> "Survey":
-        """Under this seed's weather, if the weather is simulated."""
+    @property
+    def notes(self) -> list[str]:
+        notes, time_s = [*self.targets.origin.notes, *self.history.notes], self.conditions.time_s
+        short = (
+            time_s[0] > self.calendar.start_s + DAY_S or time_s[-1] < self.calendar.end_s - DAY_S
+        )
+        if self.weather_name == "recorded" and short:
+            notes.append(f"The weather runs {_from_to(time_s)}; beyond, its ends hold.")
+        return notes
+
+    def with_weather(self, weather: str | Weather, seed: int = 0) -> Self:
+        """The same survey under other weather."""
+        return self.changed(weather=weather, weather_seed=seed)
+
+    def redrawn(self, seed: int) -> Self:
         return self.with_weather("simulated", seed) if self.weather_name == "simulated" else self
 
     def new_state(self) -> step.State:
         return self._start.copy()
 
+    def episode(self) -> Episode:
+        return SurveyEpisode(self.model, self.new_state(), self.requests)
+
+    def candidates(self, shaping: bool = False) -> Candidates:
+        return SurveyCandidates(self.model, self._start, shaping)
+
     @cached_property
     def bound(self) -> float:
         """A score that no plan exceeds under this weather, even one that knew it beforehand."""
         bound = upper_bound(self.model, self._start) * (1 + self._table_error)
-        return min(bound, self.objective.score(np.full(len(self.targets), 2.0**40)))
+        return min(float(bound), self.worth.score(np.full(len(self.targets), 2.0**40)))
 
     def replay(self, decisions: Decisions) -> Visits:
-        """Raises ValueError if the decisions cannot be carried out."""
-        target, state = np.asarray(decisions.target, np.int64), self.new_state()
-        if ((target < 0) | (target >= len(self.targets))).any():
-            raise ValueError("A decision names a field that does not exist.")
-        step.replay(self.model, state, self.row_of[target], np.array(decisions.not_before_s, float))
+        (target, not_before_s), state = decisions.checked(len(self.targets)), self.new_state()
+        step.replay(self.model, state, self.row_of[target], not_before_s)
         if len(state.made) < len(target):
-            raise ValueError(f"Visit {len(state.made)} does not fit at its turn.")
-        return self.visits_of(state)
+            raise InputError(f"Visit {len(state.made)} does not fit at its turn.")
+        return self._visits(target, self.origin_s + state.made.start_s, state.made.tau.copy())
 
-    def visits_of(self, state: step.State) -> Visits:
-        made = state.made
-        target, start_s = self.model.rows.target[made.row], made.start_s.copy()
-        score = self.objective.score(state.rows.depth_s[self.row_of])
-        end_s = start_s + self.model.rows.visit_s[made.row]
-        return Visits(
-            target, start_s, end_s, self.targets.exposure_s[target], made.tau.copy(), score
-        )
+    def score(self, visits: Visits) -> float:
+        return self.worth.score(self.depth_s(visits))
 
-    def assess(self, target: Ints, start_s: Floats, end_s: Floats) -> tuple[Floats, Floats]:
-        """The transition that each of any timed visits needs, and its τ."""
-        out = np.empty((2, len(target)))
-        step.assess(self.model, self.new_state(), self.row_of[target], start_s, end_s, out)
-        return out[0], out[1]
+    def assessed(self, visits: Visits) -> Visits:
+        visits, tau = self._visits(visits.target, visits.start_s, np.nan), np.empty(len(visits))
+        step.fill_taus(self.model, self.row_of[visits.target], visits.middle_s - self.origin_s, tau)
+        return replace(visits, tau=tau)
+
+    def faults(self, visits: Visits, allowance_s: float) -> Iterator[Fault]:
+        yield from super().faults(visits, allowance_s)
+        edges_s, open_ = np.r_[-np.inf, self.conditions.time_s[1:], np.inf], ~self.conditions.closed
+        dome = Windows.of(edges_s[:-1][open_] - allowance_s, edges_s[1:][open_] + allowance_s)
+        yield from flagged(~dome.hold(visits.start_s, visits.end_s), "meets a closed dome")
+        yield from flagged(self.targets.priority[visits.target] <= 0, "is switched off")
 
     def added_s(self, visits: Visits) -> Floats:
         """The depth that each visit adds: none, if it is to be retaken."""
-        kept = visits.tau >= self.objective.least_tau[visits.target]
-        return visits.tau * kept * visits.exposure_s * self.targets.count[visits.target]
+        return visits.tau * (visits.tau >= self.worth.least_tau[visits.target]) * visits.open_s
 
-    def depth_s(self, visits: Visits, count: int | None = None) -> Floats:
-        """Each row's effective seconds after the first `count` visits, with those done before."""
-        added_s = np.bincount(
-            visits.target[:count], self.added_s(visits)[:count], len(self.targets)
-        )
-        return added_s + self._start.rows.depth_s[self.row_of]  # type: ignore[no-any-return]
+    def depth_s(self, visits: Visits) -> Floats:
+        """Each row's effective seconds after these visits and those done before."""
+        return np.bincount(visits.target, self.added_s(visits), len(self.targets)) + self._held_s
 
-    def pointing(self, target: Ints, time_s: Floats) -> Pointing:
-        """Times count from `origin_s`."""
-        sky, icrs = self.calendar.sky, unit_vectors(self.targets.ra_deg, self.targets.dec_deg)
-        return sky.pointing(
-            sky.apparent(icrs[target], self.origin_s + time_s), self.origin_s + time_s
-        )
-
-    def masks(self, target: Ints, time_s: Floats) -> dict[str, Mask]:
-        """Whether each limit on a field's place in the sky holds, at UTC seconds."""
-        sky, own = self.calendar.sky, self.targets
-        direction = sky.apparent(unit_vectors(own.ra_deg[target], own.dec_deg[target]), time_s)
-        return sky_masks(self.telescope.limits, sky, own, target, direction, time_s)
+    def dropped(self, visits: Visits) -> list[Dropped]:
+        names, made = self.targets.name, np.append(visits.target, self.history.visits.target)
+        absent = np.setdiff1d(np.flatnonzero(self.worth.weight > 0), made)
+        reasons = obstacles(self.requests, absent, self.model.rows.visit_s[self.row_of])
+        return [reasons.get(row) or Dropped(names[row], "not chosen") for row in absent.tolist()]
 
     def columns(self, visits: Visits) -> Columns:
-        """The plan's table, less the user's own columns."""
-        pointing = self.pointing(visits.target, (visits.start_s + visits.end_s) / 2)
-        columns = visit_columns(self.targets, visits, self.origin_s, pointing)
-        return columns | {"night": night_number(visits.start_s)}
+        return super().columns(visits) | {"night": self.calendar.night_number(visits.start_s)}
 
     def summary(self, visits: Visits) -> dict[str, Any]:
         ignored = {
@@ -221,18 +146,92 @@ class Survey:
             "telescope": self.telescope.name,
             "date": str(self.date),
             "nights": self.calendar.nights,
-            "objective": self.objective.name,
-            "sky": "full" if self.full_sky else "simple",
+            "objective": self.worth.name,
+            "sky": self.sky,
             "weather": self.weather_name,
-            **statistics(self, visits),
+            **statistics(self.requests, self.worth, self.depth_s(visits), visits),
+            **self._use_of_time(visits),
+            "retakes": int(np.count_nonzero(self.added_s(visits) == 0)),
             "unused_columns": [*self.targets.extra, *(key for key in ignored if ignored[key])],
             "notes": self.notes,
         }
 
-    def require_complete(self, visits: Visits, scheduler: str) -> None:
-        """A survey has no target that must be observed."""
+    def _use_of_time(self, visits: Visits) -> dict[str, Any]:
+        slots, exposing_s = self.model.slots, visits.open_s.sum()
+        closed_s = (slots.end_s - slots.start_s) @ (self.model.weather_factor == 0)
+        same_span = np.diff(np.searchsorted(self.calendar.spans.opens, visits.end_s)) == 0
+        busy_s = (visits.end_s - visits.start_s).sum() + self.transitions_s(visits)[1:] @ same_span
+        idle_s = max(self.calendar.spans.lengths.sum() - closed_s - busy_s, 0)
+        use_s = {
+            "exposing": exposing_s,
+            "overheads": busy_s - exposing_s,
+            "idle": idle_s,
+            "closed": closed_s,
+        }
+        return {
+            "open_shutter_fraction": float(exposing_s / (busy_s + idle_s or 1)),
+            "hours": {use: float(seconds / 3600) for use, seconds in use_s.items()},
+        }
 
-    def _starting_state(self, done: Done) -> step.State:
+    def _visits(self, target: Ints, start_s: Floats, tau: Numbers) -> Visits:
+        end_s = start_s + self.model.rows.visit_s[self.row_of[target]]
+        visits = self.requests.visits(target, start_s, end_s, tau)
+        return replace(visits, exposure_s=self.targets.exposure_s[target])
+
+    def _rows(self, calendar: Calendar) -> Targets:
+        """A row for each field and band, fixed where it stands in the middle of the survey."""
+        fields = self.targets.at_time(calendar.spans.opens.mean())
+        if fields.exposure_table is not None:
+            raise InputError(
+                f"{fields.origin.source} has exposure tables, which only a night takes."
+            )
+        if not len(fields):
+            raise InputError(f"{fields.origin.source} has no rows. Add some.")
+        if self.bands and all(fields.filter):
+            note = "Every field names its filter, so the bands given were not used."
+            fields = fields.changed(
+                origin=replace(fields.origin, notes=(*fields.origin.notes, note))
+            )
+        fields, self.bands = in_bands(fields, self.telescope, self.bands or DEFAULT_BAND), None
+        if min_gap_s := in_unit("min_gap_s", self.min_gap_s):
+            fields = fields.changed(min_gap_s=np.nan_to_num(fields.min_gap_s, nan=min_gap_s))
+        self.min_gap_s = 0.0
+        return fields
+
+    def _conditions(self) -> Weather:
+        seeing_arcsec, end_s = self.telescope.site.zenith_seeing_arcsec, self.calendar.end_s
+        if isinstance(self.weather, Weather):
+            weather = self.weather.checked()
+            if weather.time_s[0] > end_s or weather.time_s[-1] < self.origin_s - 30 * DAY_S:
+                raise InputError(
+                    f"The weather runs {_from_to(weather.time_s)}, and misses the survey."
+                )
+            return weather
+        if self.weather == "simulated":
+            seed = seeds_from(self.weather_seed, 1)[0]
+            return simulate(self.telescope.weather, seeing_arcsec, self.origin_s, end_s, seed)
+        if self.weather != "clear":
+            raise InputError(
+                f"The weather is {self.weather!r}. Give clear, simulated or a Weather."
+            )
+        return Weather.steady(seeing_arcsec)
+
+    def _depth_done_s(self) -> Floats:
+        """At the τ measured; or else as modelled for the visit's time; or else at 1."""
+        done, tau = self.history.visits, self.history.visits.tau.copy()
+        if (modelled := np.isnan(tau) & ~np.isnan(done.end_s)).any():
+            middle_s, target = done.middle_s[modelled], done.target[modelled]
+            sky = sky_over(self.telescope.site, middle_s.min(), middle_s.max())
+            tau[modelled] = (
+                self.requests.tau(target, middle_s, sky) * self.model.usual_weather_factor
+            )
+        done = replace(done, tau=np.nan_to_num(tau, nan=1.0))
+        depth_s = np.bincount(done.target, np.nan_to_num(self.added_s(done)), len(self.targets))
+        # A row that is one exposure to be taken is not met by a shorter one.
+        single = np.isnan(self.targets.goal_s) & (self.worth.name == "goal")
+        return np.where(single & (self.history.made(len(self.targets)) == 0), 0.0, depth_s)
+
+    def _starting_state(self) -> step.State:
         model, spans = self.model, self.calendar.spans
         shortest_s = model.rows.cycle_s[model.rows.weight > 0].min(initial=np.inf)
         most_visits = int(spans.lengths.sum() / shortest_s) + len(spans.row) + 1
@@ -242,27 +241,14 @@ class Survey:
                 "Give fewer nights or longer exposures."
             )
         state = step.blank_state(model, most_visits)
-        end_s = np.nan_to_num(done.end_s - self.origin_s, nan=-np.inf, neginf=-np.inf)
         step.move_clock(model, state, 0.0)
-        step.credit_all(
-            model, state, self.row_of[done.target], end_s, done.open_s, self._taus(done)
-        )
+        if self._held_s.any():
+            step.credit_all(model, state, self._held_s[model.rows.target])
+        if self.aim:
+            stand_at(state, self.aim, self.requests)
         return state
 
-    def _taus(self, done: Done) -> Floats:
-        """As measured; or else as modelled for the visit's time; or else 1."""
-        tau, target = done.log.tau.copy(), done.target
-        if (modelled := np.isnan(tau) & ~np.isnan(done.end_s)).any():
-            middle_s, row = (done.log.start_s + done.end_s)[modelled] / 2, target[modelled]
-            sky, own = (
-                dark_time.sky_over(self.telescope.site, middle_s.min(), middle_s.max()),
-                self.targets,
-            )
-            seen = Exposures(sky, own.ra_deg[row], own.dec_deg[row], own.filter[row], middle_s)
-            fiducial = (
-                seen.tau(self.telescope.bands)
-                if self.full_sky
-                else simple_tau(FIDUCIAL_FWHM_ARCSEC, seen.pointing.airmass)
-            )
-            tau[modelled] = fiducial * self.model.usual_clarity
-        return np.nan_to_num(tau, nan=1.0)
+
+def _from_to(time_s: Floats) -> str:
+    first, last = iso_utc(time_s[[0, -1]])
+    return f"from {first[:16]} to {last[:16]}"

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from skysched.arrays import Floats, Record, Records, records
-from skysched.compiled import inlined, kernel
+from skysched.core.arrays import Floats, Record, Records, records
+from skysched.core.compiled import inlined, kernel
 from skysched.sky.ephemeris import TURN_RAD_PER_S, dot, normalised
 from skysched.survey.model import FIELDS_A_TILE, Model
 from skysched.survey.moments import may_visit
@@ -32,7 +32,7 @@ def fill_best_rates(model: Model, state: State, prices: Records, moments: Record
     )
     # Levels of τ are evenly spaced in its square root, up to the best that this sky allows.
     darkest = model.light[..., 0].min() * model.paths[:, -1, 1].min() if model.full_sky else 1
-    highest = np.quantile(moments.clarity, 0.999) * model.paths[..., 0].max() / darkest
+    highest = np.quantile(moments.weather_factor, 0.999) * model.paths[..., 0].max() / darkest
     level_tau = highest * np.linspace(0, 1, _LEVELS + 1) ** 2
     ceilings = np.zeros((len(tiles), len(model.paths), _LEVELS + 1))
     _fill_ceilings(model, state, prices, level_tau, ceilings)
@@ -86,7 +86,7 @@ def _fill_rates(
                 continue
             lobes, hopeful = lobes_at(model, tile, moment.slot, tile.radius), 0
             for band in range(len(model.paths)):
-                tau = moment.clarity * fiducial_tau(model, band, moment.slot, height, lobes)
+                tau = moment.weather_factor * fiducial_tau(model, band, moment.slot, height, lobes)
                 level = int(math.sqrt(tau / level_tau[_LEVELS]) * _LEVELS) + 1
                 if level > _LEVELS or ceilings[number, band, level] > moment.rate:
                     hopeful |= 1 << band % 62
@@ -124,7 +124,9 @@ def _outbids(
         for index in range(field.first_row, field.stop_row):
             row = model.rows[index]
             if bands >> row.band % 62 & 1:
-                tau = moment.clarity * fiducial_tau(model, row.band, moment.slot, height, lobes)
+                tau = moment.weather_factor * fiducial_tau(
+                    model, row.band, moment.slot, height, lobes
+                )
                 gain = worth(model, state, index, prices[index], tau)
                 if gain > moment.rate * row.cycle_s and may_visit(model, row, moment, height):
                     moment.rate = gain / row.cycle_s

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints, Records, records
-from skysched.compiled import kernel
+from skysched.core.arrays import Floats, Ints, Records, records
+from skysched.core.compiled import kernel
 from skysched.survey.model import Model
 from skysched.survey.moments import may_visit, sample_moments
 from skysched.survey.prices import lower_to, no_prices, set_price, slope_at, worth
 from skysched.survey.step import State, is_wanted, value_of
 from skysched.survey.view import along, fiducial_tau, lobes_at, zenith_and_drift
 
-_BLURS = 0.4, 0.004  # A moment is shared among the bids this near the best, as prices settle.
+_SMOOTHINGS = 0.4, 0.004  # A moment is shared among the bids this near the best, as prices settle.
 _BIDDER = [("index", "i8"), ("share", "f8"), ("price", "f8"), ("forecast_s", "f8"), ("value", "f8")]
 
 
@@ -36,7 +36,9 @@ class _Market(NamedTuple):
     interest: Floats
 
 
-def relax(model: Model, state: State, slots: Ints, clarity: Floats, effort: Effort) -> Records:
+def relax(
+    model: Model, state: State, slots: Ints, weather_factor: Floats, effort: Effort
+) -> Records:
     """Each row's price, if the survey has these slots with this weather."""
     prices, rows = no_prices(model), model.rows
     wanted = np.flatnonzero(
@@ -44,16 +46,16 @@ def relax(model: Model, state: State, slots: Ints, clarity: Floats, effort: Effo
     )
     if not len(wanted) or not len(slots):
         return prices
-    moments = sample_moments(model, slots, clarity, effort.moments)
+    moments = sample_moments(model, slots, weather_factor, effort.moments)
     bidders = _sample_bidders(model, state, wanted, effort.bidders)
     table, row = np.zeros((3, len(bidders), len(moments)), "f4"), np.zeros((2, len(moments)), "f4")
     market = _Market(bidders, *table, *row)
     _fill_offers(model, state, moments, market)
     share_s = effort.moments * moments[0].length_s / bidders.share.sum()
     _open_bidding(model, state, bidders, share_s)
-    for blur in np.geomspace(*_BLURS, effort.rounds):
-        _bid(model, state, market, blur)
-        _adjust(model, state, market, moments[0].length_s, blur)
+    for smoothing in np.geomspace(*_SMOOTHINGS, effort.rounds):
+        _bid(model, state, market, smoothing)
+        _adjust(model, state, market, moments[0].length_s, smoothing)
     moments.rate = market.best
     _price_all(model, state, moments, prices, np.empty(len(model.paths)))
     return prices
@@ -86,7 +88,9 @@ def _fill_offers(model: Model, state: State, moments: Records, market: _Market) 
             height = along(row, zenith)
             if may_visit(model, row, moment, height):
                 lobes = lobes_at(model, row, moment.slot)
-                tau = moment.clarity * fiducial_tau(model, row.band, moment.slot, height, lobes)
+                tau = moment.weather_factor * fiducial_tau(
+                    model, row.band, moment.slot, height, lobes
+                )
                 added_s = row.open_s * tau * (tau >= row.least_tau)
                 market.added_s[bidder, column] = added_s
                 market.reward[bidder, column] = (
@@ -105,7 +109,7 @@ def _open_bidding(model: Model, state: State, bidders: Records, share_s: float) 
 
 
 @kernel
-def _bid(model: Model, state: State, market: _Market, blur: float) -> None:
+def _bid(model: Model, state: State, market: _Market, smoothing: float) -> None:
     """Find each moment's best bid, and leave in `bids` each one's lead over the blurred best.
 
     This is `prices.worth` on tables, in single precision so that it runs as vectors.
@@ -124,7 +128,7 @@ def _bid(model: Model, state: State, market: _Market, blur: float) -> None:
             added, beyond = added_s[place, column], reward[place, column] - kept
             bids[place, column] = (price * added if added <= ahead_s else beyond) * per_s
             best[column] = max(best[column], bids[place, column])
-    floor, zero = np.float32(1 - blur), np.float32(0)
+    floor, zero = np.float32(1 - smoothing), np.float32(0)
     for place in range(len(bidders)):
         share = np.float32(bidders[place].share)
         for column in range(len(best)):
@@ -133,7 +137,7 @@ def _bid(model: Model, state: State, market: _Market, blur: float) -> None:
 
 
 @kernel
-def _adjust(model: Model, state: State, market: _Market, moment_s: float, blur: float) -> None:
+def _adjust(model: Model, state: State, market: _Market, moment_s: float, smoothing: float) -> None:
     """A row that won less than it asked for raises its price, and so asks for less."""
     for place in range(len(market.bidders)):
         bidder = market.bidders[place]
@@ -145,7 +149,7 @@ def _adjust(model: Model, state: State, market: _Market, moment_s: float, blur: 
                 won_s += (
                     share * moment_s / row.cycle_s * min(market.added_s[place, column], ahead_s)
                 )
-        price = bidder.price * np.exp(0.5 * blur * max(1 - won_s / ahead_s, -1.5))
+        price = bidder.price * np.exp(0.5 * smoothing * max(1 - won_s / ahead_s, -1.5))
         # Just under the curve's present slope, so that the row always asks for something.
         highest = 0.99999 * slope_at(model, row, depth_s + 1e-5 * row.open_s)
         set_price(model, bidder.index, bidder, min(price, highest))
@@ -159,7 +163,7 @@ def _price_all(
     for moment in moments:
         zenith = zenith_and_drift(model, moment.slot, moment.time_s)[0]
         for band in range(len(zenith_tau)):
-            zenith_tau[band] = moment.clarity * fiducial_tau(
+            zenith_tau[band] = moment.weather_factor * fiducial_tau(
                 model, band, moment.slot, 1.0, (0.0, 0.0, 0.0)
             )
         for field in model.fields:
@@ -173,7 +177,9 @@ def _price_all(
                 if worth(model, state, index, prices[index], zenith_tau[row.band] * height) <= cost:
                     continue
                 lobes = lobes_at(model, field, moment.slot)
-                tau = moment.clarity * fiducial_tau(model, row.band, moment.slot, height, lobes)
+                tau = moment.weather_factor * fiducial_tau(
+                    model, row.band, moment.slot, height, lobes
+                )
                 if (
                     worth(model, state, index, prices[index], tau) > cost * (1 + 1e-9) > 0
                     and is_wanted(model, state, index)

@@ -5,16 +5,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints, Record, Records, records
-from skysched.compiled import inlined, kernel, subroutine
-from skysched.problem import Decisions
-from skysched.sky.ephemeris import TURN_RAD_PER_S, azimuth_deg, sin_altitude
+from skysched.core.arrays import Floats, Ints, Record, Records, records
+from skysched.core.compiled import inlined, kernel, subroutine
+from skysched.model.problem import Decisions
+from skysched.sky.ephemeris import TURN_RAD_PER_S, sin_altitude
 from skysched.survey.model import Model
 from skysched.survey.objectives import curve_at
-from skysched.survey.view import CELLS_A_RAD, along, cell_of, equatorial_rad, fiducial_tau, lobes_at
+from skysched.survey.view import (
+    CELLS_A_RAD,
+    along,
+    cell_of,
+    equatorial_rad,
+    fiducial_tau,
+    in_window,
+    lobes_at,
+)
 from skysched.telescope.mount import (
+    AIM,
     ALT_AZ,
+    ANY_FILTER,
     CHASE_MARGIN_S,
+    axes_deg,
     axes_slew_s,
     changes_filter,
     least_slew_s,
@@ -29,7 +40,8 @@ _CLOCK = [
     ("time_s", "f8"),  # NEVER once the survey is over.
     ("slot", "i8"),
     ("at", "i8"),  # The row last visited, or NOTHING.
-    ("left_s", "f8"),  # When that visit ended.
+    *AIM,  # Where the telescope stands, which may be off the list.
+    ("left_s", "f8"),  # When the last visit ended; −NEVER if the next needs no transition.
     ("axes_deg", "f8", 2),  # And where, for an alt-az mount.
     ("visits", "i8"),
     ("unfinished", "i8"),
@@ -58,7 +70,7 @@ class State(NamedTuple):
 
 def blank_state(model: Model, most_visits: int) -> State:
     unfinished = np.count_nonzero(model.rows.weight > 0)
-    clock = records(1, _CLOCK, at=NOTHING, left_s=-NEVER, unfinished=unfinished)
+    clock = records(1, _CLOCK, at=NOTHING, filter=ANY_FILTER, left_s=-NEVER, unfinished=unfinished)
     ready_s = np.full(len(model.fields), -NEVER)
     return State(clock, records(len(model.rows), _DEPTH), ready_s, records(most_visits, _VISIT))
 
@@ -86,7 +98,7 @@ def slot_at(model: Model, first: int, time_s: float) -> int:
 def move_clock(model: Model, state: State, time_s: float) -> None:
     """Go to the first moment, from `time_s` on, at which the dome is open."""
     clock = state.clock[0]
-    while model.slots[clock.slot].end_s <= time_s or model.clarity[clock.slot] == 0:
+    while model.slots[clock.slot].end_s <= time_s or model.weather_factor[clock.slot] == 0:
         if clock.slot + 1 == len(model.slots):
             clock.time_s = NEVER
             return
@@ -97,27 +109,27 @@ def move_clock(model: Model, state: State, time_s: float) -> None:
 @inlined
 def _axes_deg(model: Model, row: Record, slot: int, time_s: float) -> tuple[float, float]:
     hour_angle, dec = equatorial_rad(model, row, slot, time_s)
-    height = min(sin_altitude(model.latitude_rad, hour_angle, dec), 1.0)
-    return azimuth_deg(model.latitude_rad, hour_angle, dec), math.degrees(math.asin(height))
+    azimuth, altitude = axes_deg(model.latitude_rad, hour_angle, dec)
+    return azimuth, altitude
 
 
 @inlined
 def least_transition_s(model: Model, state: State, row: Record) -> float:
-    if state.clock[0].at == NOTHING:
+    clock = state.clock[0]
+    if clock.left_s == -NEVER:
         return 0.0
-    origin = model.rows[state.clock[0].at]
-    slew_s = least_slew_s(model.mount, origin, row)
-    return float(overhead_s(model.mount, slew_s, changes_filter(origin, row)))
+    slew_s = least_slew_s(model.mount, clock, row)
+    return float(overhead_s(model.mount, slew_s, changes_filter(clock.filter, row.filter)))
 
 
 @subroutine
 def transition_s(model: Model, state: State, index: int, arrive_s: float) -> float:
     clock, row = state.clock[0], model.rows[index]
-    if model.mount.model != ALT_AZ or clock.at == NOTHING:
+    if model.mount.model != ALT_AZ or clock.left_s == -NEVER:
         return least_transition_s(model, state, row)
     left_deg = clock.axes_deg[0], clock.axes_deg[1]
     slew_s = axes_slew_s(model.mount, left_deg, _axes_deg(model, row, clock.slot, arrive_s))
-    return float(overhead_s(model.mount, slew_s, changes_filter(model.rows[clock.at], row)))
+    return float(overhead_s(model.mount, slew_s, changes_filter(clock.filter, row.filter)))
 
 
 @inlined
@@ -140,8 +152,9 @@ def preview(model: Model, state: State, index: int) -> tuple[float, float]:
         return NEVER, 0.0
     start_s = _arrival_s(model, state, index)
     end_s = start_s + row.visit_s
-    early = start_s < max(row.earliest_s, state.ready_s[row.place])
-    if early or end_s > min(row.latest_s, model.slots[clock.slot].span_end_s):
+    if start_s < state.ready_s[row.place] or end_s > model.slots[clock.slot].span_end_s:
+        return NEVER, 0.0
+    if not in_window(model, row, start_s, end_s):
         return NEVER, 0.0
 
     hour_angle, dec = equatorial_rad(model, row, clock.slot, start_s)
@@ -170,25 +183,36 @@ def preview(model: Model, state: State, index: int) -> tuple[float, float]:
     return start_s, fiducial_tau(model, row.band, middle, height, lobes_at(model, row, middle))
 
 
-@kernel
-def credit(
-    model: Model, state: State, index: int, end_s: float, open_s: float, tau: float
-) -> float:
-    """Count a visit that has been made. Returns the reward: the rise in the score."""
-    clock, row, own = state.clock[0], model.rows[index], state.rows[index]
+@inlined
+def deepen(model: Model, state: State, index: int, added_s: float) -> float:
+    """Returns the reward: the rise in the score."""
+    clock, own = state.clock[0], state.rows[index]
     clock.unfinished -= is_wanted(model, state, index)
-    own.depth_s += open_s * tau * (tau >= row.least_tau)
+    own.depth_s += added_s
     clock.unfinished += is_wanted(model, state, index)
-    reward = value_of(model, row, own.depth_s) - own.value
+    reward = value_of(model, model.rows[index], own.depth_s) - own.value
     own.value += reward
     clock.score += reward
-    if end_s > -NEVER:
-        clock.at, clock.left_s = index, end_s
-        if row.min_gap_s > 0:
-            state.ready_s[row.place] = end_s + row.min_gap_s
-        if model.mount.model == ALT_AZ:
-            clock.axes_deg[0], clock.axes_deg[1] = _axes_deg(model, row, clock.slot, end_s)
     return float(reward)
+
+
+@kernel
+def credit(model: Model, state: State, index: int, end_s: float, tau: float) -> float:
+    """Count a visit that has been made. Returns the reward."""
+    clock, row = state.clock[0], model.rows[index]
+    clock.at, clock.left_s, clock.filter = index, end_s, row.filter
+    clock.x, clock.y, clock.z, clock.ra_deg, clock.dec_deg = (
+        row.x,
+        row.y,
+        row.z,
+        row.ra_deg,
+        row.dec_deg,
+    )
+    if row.min_gap_s > 0:
+        state.ready_s[row.place] = end_s + row.min_gap_s
+    if model.mount.model == ALT_AZ:
+        clock.axes_deg[0], clock.axes_deg[1] = _axes_deg(model, row, clock.slot, end_s)
+    return deepen(model, state, index, row.open_s * tau * (tau >= row.least_tau))
 
 
 @kernel
@@ -205,14 +229,14 @@ def take(model: Model, state: State, index: int) -> tuple[bool, float]:
     row = model.rows[index]
     end_s = start_s + row.visit_s
     for slot in range(clock.slot, slot_at(model, clock.slot, end_s - 1e-6) + 1):
-        if model.clarity[slot] == 0:
+        if model.weather_factor[slot] == 0:
             move_clock(model, state, model.slots[slot].start_s)
             return True, 0.0
     entry = state.log[clock.visits]
     entry.row, entry.start_s = index, start_s
-    entry.tau = tau * model.clarity[slot_at(model, clock.slot, start_s + row.visit_s / 2)]
+    entry.tau = tau * model.weather_factor[slot_at(model, clock.slot, start_s + row.visit_s / 2)]
     clock.visits += 1
-    reward = credit(model, state, index, end_s, row.open_s, entry.tau)
+    reward = credit(model, state, index, end_s, entry.tau)
     move_clock(model, state, end_s)
     return True, reward
 
@@ -234,25 +258,27 @@ def replay(model: Model, state: State, rows: Ints, not_before_s: Floats) -> None
 
 
 @kernel
-def credit_all(
-    model: Model, state: State, rows: Ints, end_s: Floats, open_s: Floats, tau: Floats
-) -> None:
-    for visit in range(len(rows)):
-        credit(model, state, rows[visit], end_s[visit], open_s[visit], tau[visit])
+def credit_all(model: Model, state: State, depth_s: Floats) -> None:
+    """Count each row's depth from before the survey resumed."""
+    for index in range(len(depth_s)):
+        deepen(model, state, index, depth_s[index])
 
 
 @kernel
-def assess(
-    model: Model, state: State, rows: Ints, start_s: Floats, end_s: Floats, out: Floats
-) -> None:
-    """The transition into each of any timed visits, and its τ."""
-    clock = state.clock[0]
+def fill_taus(model: Model, rows: Ints, middle_s: Floats, tau: Floats) -> None:
+    """Of any visits in time order."""
+    slot = 0
     for visit in range(len(rows)):
-        row, middle_s = model.rows[rows[visit]], (start_s[visit] + end_s[visit]) / 2
-        slot = clock.slot = slot_at(model, clock.slot, middle_s)
-        out[0, visit] = transition_s(model, state, rows[visit], start_s[visit])
-        hour_angle, dec = equatorial_rad(model, row, slot, middle_s)
+        row, slot = model.rows[rows[visit]], slot_at(model, slot, middle_s[visit])
+        hour_angle, dec = equatorial_rad(model, row, slot, middle_s[visit])
         height = sin_altitude(model.latitude_rad, hour_angle, dec)
-        tau = fiducial_tau(model, row.band, slot, height, lobes_at(model, row, slot))
-        out[1, visit] = tau * model.clarity[slot]
-        credit(model, state, rows[visit], end_s[visit], 0.0, 0.0)
+        tau[visit] = fiducial_tau(model, row.band, slot, height, lobes_at(model, row, slot))
+        tau[visit] *= model.weather_factor[slot]
+
+
+@kernel
+def fill_starts(model: Model, state: State, start_s: Floats, tau: Floats) -> None:
+    """Of a visit decided now, by row of the user's list."""
+    for index in range(len(model.rows)):
+        target = model.rows[index].target
+        start_s[target], tau[target] = preview(model, state, index)

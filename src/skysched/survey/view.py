@@ -2,8 +2,8 @@
 
 import math
 
-from skysched.arrays import Record
-from skysched.compiled import inlined
+from skysched.core.arrays import Record
+from skysched.core.compiled import inlined
 from skysched.sky.brightness import combined_tau
 from skysched.sky.ephemeris import TURN_RAD_PER_S
 from skysched.survey.model import CELLS_A_DEG, TABLE_STEPS, Model
@@ -92,3 +92,16 @@ def fiducial_tau(model: Model, band: int, slot: int, sin_altitude: float, lobes:
         table[band, step, 2] + past * (table[band, step + 1, 2] - table[band, step, 2]),
     )
     return float(combined_tau(model.light[slot, band], path, lobes))
+
+
+@inlined
+def in_window(model: Model, row: Record, start_s: float, end_s: float) -> bool:
+    """Whether one of a row's windows opens by the start and lasts to the end."""
+    low, high = row.first_window, row.stop_window
+    while low < high:
+        middle = (low + high) >> 1
+        if model.windows_s[middle, 1] < end_s:
+            low = middle + 1
+        else:
+            high = middle
+    return bool(low < row.stop_window and model.windows_s[low, 0] <= start_s)

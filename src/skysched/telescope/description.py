@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
-from skysched.sections import Positive, Section
+from skysched.core.sections import Rate, Section
 from skysched.sky.brightness import Band, band_named
 from skysched.sky.weather import SEEING_ARCSEC, Climate
 from skysched.telescope import loading
@@ -74,6 +74,8 @@ class Limits(Section):
     max_airmass: Annotated[float, Field(ge=1)] | None = None
     min_altitude_deg: Altitude | None = None
     max_altitude_deg: Altitude = 90
+    min_dec_deg: Declination = -90
+    max_dec_deg: Declination = 90
     max_hour_angle_h: Hours = 12
     hour_angle_by_dec: tuple[tuple[Declination, Hours], ...] = ()
     horizon: tuple[Obstruction, ...] = ()
@@ -98,11 +100,11 @@ class Limits(Section):
 
 class Slew(Section):
     model: Annotated[Literal["great-circle", "equatorial", "alt-az"], Keyword] = "great-circle"
-    rate_deg_per_s: Positive = 1.0
-    hour_angle_rate_deg_per_s: Positive | None = None
-    dec_rate_deg_per_s: Positive | None = None
-    azimuth_rate_deg_per_s: Positive | None = None
-    altitude_rate_deg_per_s: Positive | None = None
+    rate_deg_per_s: Rate = 1.0
+    hour_angle_rate_deg_per_s: Rate | None = None
+    dec_rate_deg_per_s: Rate | None = None
+    azimuth_rate_deg_per_s: Rate | None = None
+    altitude_rate_deg_per_s: Rate | None = None
     wrap_azimuth_deg: Azimuth | None = None
     settle_s: Seconds = 0
 
@@ -124,6 +126,22 @@ class Instrument(Section):
 
 
 class Telescope(Section):
+    """A site, and the limits, speeds, bands and climate of the telescope there.
+
+    Parameters
+    ----------
+    name
+        For titles and messages.
+    site, limits, slew, instrument, weather, bands
+        The tables of a telescope file, as dicts. A key that ends in a unit also takes a Quantity.
+
+    Examples
+    --------
+    >>> site = {"latitude_deg": 51.5, "longitude_deg": -0.1}
+    >>> skysched.Telescope(site=site, instrument={"readout_s": 2 * u.min}).instrument.readout_s
+    120.0
+    """
+
     name: str = "Telescope"
     site: Site
     limits: Limits = Limits()
@@ -141,7 +159,18 @@ class Telescope(Section):
 
     @classmethod
     def load(cls, source: str | Path) -> Self:
-        """A preset's name, an MPC observatory code, or the path of a TOML file."""
+        """Find a telescope by name.
+
+        Parameters
+        ----------
+        source
+            A preset's name, an MPC observatory code, or the path of a TOML file.
+
+        Examples
+        --------
+        >>> skysched.Telescope.load("keck1").name
+        'Keck I'
+        """
         telescope = loading.load(cls, source)
         if telescope.site.seems_mirrored:
             logging.getLogger("skysched").warning(
@@ -149,6 +178,36 @@ class Telescope(Section):
                 f"{telescope.site.east_deg:g}. East is positive."
             )
         return telescope
+
+    @classmethod
+    def at(cls, where: Any) -> Self:
+        """A plain telescope at a site.
+
+        Parameters
+        ----------
+        where
+            An astropy EarthLocation, or an astroplan Observer, whose name and time zone are kept.
+
+        Examples
+        --------
+        >>> from astropy.coordinates import EarthLocation
+        >>> skysched.Telescope.at(EarthLocation(lon=-70.4, lat=-24.6)).limits.airmass_limit
+        2.0
+        """
+        place, zone = getattr(where, "location", where), str(getattr(where, "timezone", "UTC"))
+        site = {"latitude_deg": place.lat, "longitude_deg": place.lon, "height_m": place.height}
+        # UTC is only astroplan's default.
+        site |= {"timezone": zone if "/" in zone else None}
+        name = getattr(where, "name", None) or "Telescope"
+        return loading.validated(cls, {"name": name, "site": site}, name)
+
+    @property
+    def location(self) -> Any:
+        """The site, as an astropy EarthLocation."""
+        from astropy.coordinates import EarthLocation
+
+        site = self.site
+        return EarthLocation.from_geodetic(site.east_deg, site.latitude_deg, site.height_m)
 
     def with_bands(self, filters: Iterable[str]) -> Self:
         """A copy that knows these filters. Those that are new to it get a band's defaults."""
@@ -158,6 +217,17 @@ class Telescope(Section):
         return self.changed(bands=new)
 
     def changed(self, **sections: Mapping[str, Any]) -> Self:
-        """A copy with some keys changed, as in `changed(limits={"max_airmass": 1.5})`."""
+        """A copy with some keys changed.
+
+        Parameters
+        ----------
+        **sections
+            For each table of the telescope file, the keys to change.
+
+        Examples
+        --------
+        >>> skysched.Telescope.load("keck1").changed(limits={"max_airmass": 1.5}).limits.max_airmass
+        1.5
+        """
         settings = loading.merged(self.model_dump(exclude_unset=True), sections)
         return loading.validated(type(self), settings, self.name)

@@ -1,6 +1,7 @@
 """Finding a telescope by name, and saying what is wrong with its file."""
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from skysched.errors import InputError, suggest
+from skysched.core.errors import InputError, suggest
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 EARTH_RADIUS_M = 6_378_137.0
@@ -20,13 +21,20 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def load(model: type[Model], source: str | Path) -> Model:
-    settings, text = _settings(str(source), Path(), ())
+    settings, text = _settings(str(source), Path(), [])
     return validated(model, settings, str(source), text)
+
+
+def files_of(source: str | Path) -> list[Path]:
+    """The file that describes a telescope, and those of its bases."""
+    chain: list[Path] = []
+    _settings(str(source), Path(), chain)
+    return chain
 
 
 @cache
 def preset(name: str) -> dict[str, Any]:
-    return _settings(name, Path(), ())[0]
+    return _settings(name, Path(), [])[0]
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,10 +54,10 @@ def validated(model: type[Model], settings: dict[str, Any], source: str, text: s
         raise InputError("\n".join(faults)) from None
 
 
-def _settings(name: str, folder: Path, chain: tuple[Path, ...]) -> tuple[dict[str, Any], str]:
-    """The settings with their bases merged in, and the text of the file that gave them."""
+def _settings(name: str, folder: Path, chain: list[Path]) -> tuple[dict[str, Any], str]:
+    """The settings with their bases merged in, and the file's text. `chain` gathers the files."""
     path = PRESETS.get(name.lower(), folder / name)
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises for too long a name.)
         if re.fullmatch(r"[0-9A-Za-z]\d\d", name):
             return _observatory(name.upper()), ""
         raise InputError(
@@ -65,8 +73,9 @@ def _settings(name: str, folder: Path, chain: tuple[Path, ...]) -> tuple[dict[st
         settings = {"name": path.stem} | tomllib.loads(text)
     except (ValueError, RecursionError) as problem:
         raise InputError(f"{path} is not TOML in UTF-8: {problem}.") from None
+    chain.append(path.resolve())
     if "base" in settings:
-        base, _ = _settings(str(settings.pop("base")), path.parent, (*chain, path.resolve()))
+        base, _ = _settings(str(settings.pop("base")), path.parent, chain)
         settings = merged(base, settings)
     return settings, text
 

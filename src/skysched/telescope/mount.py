@@ -1,13 +1,27 @@
-"""The time between two visits: readout, slew, settling and filter change."""
+"""The time between two visits: readout, slew, settling and filter change.
+
+These formulas are the one transition. Kernels inline them, and `moves` runs them on arrays.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints, Numbers, Record, Records, Texts, records
-from skysched.compiled import formula, inlined
-from skysched.sky.ephemeris import unit_vectors
+from skysched.core.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    Numbers,
+    Record,
+    Records,
+    Texts,
+    carried,
+    records,
+)
+from skysched.core.compiled import formula, inlined
+from skysched.sky.ephemeris import Sky, azimuth_deg, sin_altitude, unit_vectors
+from skysched.sky.view import View
 from skysched.telescope.description import Telescope
 
 GREAT_CIRCLE, EQUATORIAL, ALT_AZ = range(3)
@@ -73,37 +87,43 @@ def overhead_s(mount: Mount, slew_s: Numbers, changes_filter: Numbers) -> Number
     return moving_s + filter_s + mount.readout_s
 
 
-@inlined
-def changes_filter(a: Record, b: Record) -> bool:
-    return bool(a.filter != b.filter and min(a.filter, b.filter) != ANY_FILTER)
+@formula
+def changes_filter(mounted: Numbers, wanted: Numbers) -> Numbers:
+    return (mounted != wanted) & (mounted != ANY_FILTER) & (wanted != ANY_FILTER)
 
 
 @inlined
-def arc_deg(a: Record, b: Record) -> float:
-    chord = math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2 + (a.z - b.z) ** 2)
-    return math.degrees(2 * math.asin(min(chord / 2, 1.0)))
+def filter_after(mounted: int, wanted: int) -> int:
+    """A visit that takes any filter leaves the mounted one in place."""
+    return mounted if wanted == ANY_FILTER else wanted
 
 
-@inlined
-def _within_turn(angle_deg: float) -> float:
-    return float(angle_deg - 360 * np.floor(angle_deg * (1 / 360)))
+@formula
+def arc_deg(a: Record, b: Record) -> Numbers:
+    chord = np.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2 + (a.z - b.z) ** 2)
+    return np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1.0)))
 
 
-@inlined
-def axes_slew_s(mount: Mount, a_deg: tuple[float, float], b_deg: tuple[float, float]) -> float:
+@formula
+def _within_turn(angle_deg: Numbers) -> Numbers:
+    return angle_deg - 360 * np.floor(angle_deg * (1 / 360))
+
+
+@formula
+def axes_slew_s(mount: Mount, a_deg: Numbers, b_deg: Numbers) -> Numbers:
     """Both axes move at once, and the slower decides."""
     if mount.wrap_deg >= 0:
         around_deg = _within_turn(a_deg[0] - mount.wrap_deg)
         around_deg -= _within_turn(b_deg[0] - mount.wrap_deg)
     else:
         around_deg = _within_turn(a_deg[0] - b_deg[0] + 180) - 180
-    return max(
+    return np.maximum(
         abs(around_deg) * mount.around_s_per_deg, abs(a_deg[1] - b_deg[1]) * mount.towards_s_per_deg
     )
 
 
-@inlined
-def least_slew_s(mount: Mount, a: Record, b: Record) -> float:
+@formula
+def least_slew_s(mount: Mount, a: Record, b: Record) -> Numbers:
     """The slew itself, or for an alt-az mount a time that it never beats."""
     if mount.model == EQUATORIAL:
         return axes_slew_s(mount, (a.ra_deg, a.dec_deg), (b.ra_deg, b.dec_deg))
@@ -112,3 +132,27 @@ def least_slew_s(mount: Mount, a: Record, b: Record) -> float:
     # At best both axes move the aim at right angles, and the sky brings the target closer.
     deg_per_s = math.sqrt(mount.around_s_per_deg**-2 + mount.towards_s_per_deg**-2) + 0.0042
     return arc_deg(a, b) / deg_per_s
+
+
+@formula
+def axes_deg(latitude_rad: float, hour_angle_rad: Numbers, dec_rad: Numbers) -> Numbers:
+    """An alt-az mount's azimuth and altitude."""
+    height = np.minimum(sin_altitude(latitude_rad, hour_angle_rad, dec_rad), 1.0)
+    return azimuth_deg(latitude_rad, hour_angle_rad, dec_rad), np.degrees(np.arcsin(height))
+
+
+def moves(
+    mount: Mount, sky: Sky, aim: Records, start_s: Floats, end_s: Floats
+) -> tuple[Floats, Mask]:
+    """The slew from each of some timed visits to the next, and whether the filter changes."""
+    mounted = carried(aim.filter, aim.filter != ANY_FILTER)
+    if mount.model == ALT_AZ:
+        left, reached = (View.of(sky, aim.ra_deg, aim.dec_deg, s) for s in (end_s, start_s))
+        slew_s = axes_slew_s(
+            mount,
+            (left.azimuth_deg[:-1], left.altitude_deg[:-1]),
+            (reached.azimuth_deg[1:], reached.altitude_deg[1:]),
+        )
+    else:
+        slew_s = least_slew_s(mount, aim[:-1], aim[1:])
+    return slew_s, changes_filter(mounted[:-1], aim.filter[1:])

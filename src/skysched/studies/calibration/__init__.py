@@ -3,56 +3,37 @@
 import textwrap
 from functools import reduce
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import tomli_w
 
-from skysched.arrays import Columns, Floats, Mask
-from skysched.errors import InputError
-from skysched.formats.exposure_logs import exposure_log, under_the_sky
-from skysched.formats.opening import Source
-from skysched.log import Log
-from skysched.report.calibration import calibration_page
-from skysched.report.page import Page
-from skysched.report.result import Result, Writers
+from skysched.core.arrays import Columns, Floats, Mask
+from skysched.core.times import iso_utc
+from skysched.model.calendar import night_numbers
+from skysched.model.logbook import Logbook
+from skysched.model.visits import Visits
 from skysched.sky.atmosphere import simple_tau
 from skysched.sky.brightness import band_named
 from skysched.studies.calibration import bands, overheads, seeing
-from skysched.telescope import dark_time, loading
+from skysched.telescope import loading
 from skysched.telescope.description import Telescope
 from skysched.telescope.mount import mount_of
-from skysched.times import iso_utc
 
 FOLDS = 5
 # A log holds only the hours when the dome was open.
 _NEVER_DETERMINED = "weather.clear_fraction", "weather.closed_fraction"
 
 
-def _write_toml(calibration: "Calibration", path: Path) -> None:
-    remarks = (
-        f"Fitted to {len(calibration.log):,} exposures: {', '.join(calibration.fitted) or '-'}.",
-        f"The log could not determine: {', '.join(calibration.undetermined)}.",
-    )
-    printable = ("".join(c if c.isprintable() else " " for c in remark) for remark in remarks)
-    header = "".join(f"# {line}\n" for remark in printable for line in textwrap.wrap(remark, 98))
-    settings = calibration.telescope.model_dump(exclude_none=True)
-    path.write_text(f"{header}\n{tomli_w.dumps(settings)}", encoding="utf-8")
-
-
-class Calibration(Result):
+class Calibration:
     """`telescope` is fitted to the whole log. A night's errors are from a fit to the others."""
 
-    WRITERS: ClassVar[Writers] = {".toml": _write_toml} | Result.WRITERS
-
-    def __init__(self, log: Log, base: Telescope) -> None:
+    def __init__(self, log: Visits, base: Telescope) -> None:
         self.log, self.base = log, base.with_bands(log.filter[log.tau > 0])
-        self.night = np.unique(
-            dark_time.night_numbers(base.site, log.start_s), return_inverse=True
-        )[1]
-        self._seen = under_the_sky(log, base)
-        self._pairs = overheads.Pairs.of(log, self._seen, self.night, base)
-        self._seeing_arcsec = self._seen.zenith_seeing_arcsec(self.base.bands, log.fwhm_arcsec)
+        self.night = np.unique(night_numbers(base.site, log.start_s), return_inverse=True)[1]
+        self._logbook = Logbook(log, base)
+        self._pairs = overheads.Pairs.of(self._logbook, self.night, base)
+        self._seeing_arcsec = self._logbook.zenith_seeing_arcsec(self.base.bands)
         self.usable = self._usable_by_band()
         self.fitted = self._fit(np.ones(len(log), bool))
         self.telescope = _with_settings(self.base, self.fitted)
@@ -94,9 +75,6 @@ class Calibration(Result):
             "notes": list(self.log.origin.notes),
         }
 
-    def page(self) -> Page:
-        return calibration_page(self)
-
     def _usable_by_band(self) -> dict[str, Mask]:
         """Where a band has FWHMs, only the exposures with one."""
         log, usable = self.log, dict[str, Mask]()
@@ -108,20 +86,22 @@ class Calibration(Result):
         usable = {name: rows & (sharp | ~(rows & sharp).any()) for name, rows in usable.items()}
         return {name: usable[name] for name in self.base.bands if name in usable}
 
-    def _clarity(self, telescope: Telescope) -> Floats:
+    def _weather_factor(self, telescope: Telescope) -> Floats:
         usual_arcsec = telescope.site.zenith_seeing_arcsec
-        clarity: Floats = simple_tau(np.nan_to_num(self._seeing_arcsec, nan=usual_arcsec), 1.0)
-        return clarity
+        weather_factor: Floats = simple_tau(
+            np.nan_to_num(self._seeing_arcsec, nan=usual_arcsec), 1.0
+        )
+        return weather_factor
 
     def _fit(self, rows: Mask) -> dict[str, Any]:
         base, night = self.base, self.night
         pairs = self._pairs.take(self._pairs.consecutive(base) & rows[:-1])
         found = overheads.fit_overheads(pairs, base)
         found |= seeing.fit_seeing(self.log.start_s[rows], self._seeing_arcsec[rows], night[rows])
-        tau = self.log.tau / self._clarity(_with_settings(base, found))
+        tau = self.log.tau / self._weather_factor(_with_settings(base, found))
         for name, usable in self.usable.items():
             values = bands.fit_band(
-                base.bands[name], self._seen, usable & rows, tau, self._seeing_arcsec, night
+                base.bands[name], self._logbook.view, usable & rows, tau, self._seeing_arcsec, night
             )
             found |= {f"bands.{name}.{key}": value for key, value in values.items()}
         return {
@@ -138,16 +118,8 @@ class Calibration(Result):
             timed = np.flatnonzero(self._pairs.consecutive(self.base) & unseen[:-1])
             gap_s[timed] = self._pairs.gap_s(mount_of(fitted))[timed]
             modelled_gap_s[timed] = self._pairs.expected_s(self.base, fitted)[timed]
-            tau[unseen] = (self._seen.tau(fitted.bands) * self._clarity(fitted))[unseen]
+            tau[unseen] = (self._logbook.tau(fitted.bands) * self._weather_factor(fitted))[unseen]
         return gap_s, modelled_gap_s, tau
-
-
-def calibrate(log: Log | Source, telescope: Telescope) -> Calibration:
-    """Fit overheads, bands and seeing to a log, its file or its table. All else is kept."""
-    log = exposure_log(log, telescope)
-    if len(log) < 2:
-        raise InputError(f"{log.origin.source} has one exposure. Give a log of whole nights.")
-    return Calibration(log, telescope)
 
 
 def _with_settings(base: Telescope, settings: dict[str, Any]) -> Telescope:
@@ -170,3 +142,14 @@ def tau_errors(measured_tau: Floats, modelled_tau: Floats) -> dict[str, float]:
         "median_bias": float(np.expm1(np.median(modelled - measured))),
         "median_error": float(np.expm1(np.median(np.abs(modelled - measured)))),
     }
+
+
+def write_toml(calibration: Calibration, path: Path) -> None:
+    remarks = (
+        f"Fitted to {len(calibration.log):,} exposures: {', '.join(calibration.fitted) or '-'}.",
+        f"The log could not determine: {', '.join(calibration.undetermined)}.",
+    )
+    printable = ("".join(c if c.isprintable() else " " for c in remark) for remark in remarks)
+    header = "".join(f"# {line}\n" for remark in printable for line in textwrap.wrap(remark, 98))
+    settings = calibration.telescope.model_dump(exclude_none=True)
+    path.write_text(f"{header}\n{tomli_w.dumps(settings)}", encoding="utf-8")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints, Mask
+from skysched.core.arrays import Floats, Ints, Mask
 from skysched.sky.brightness import Band
-from skysched.sky.recovery import Exposures
+from skysched.sky.view import View
 from skysched.studies.calibration.fitting import Unknown, Values, robust_fit
 
 TAU_RANGE = 0.02, 3.0  # Outside it, a measurement is of thick cloud or of a fault.
@@ -29,7 +29,7 @@ _MOST_BIAS = 0.035  # Cloud only ever dims, so it drags the fit away from the ty
 
 def fit_band(
     band: Band,
-    seen: Exposures,
+    view: View,
     rows: Mask,
     fiducial_tau: Floats,
     seeing_arcsec: Floats,
@@ -38,7 +38,7 @@ def fit_band(
     """`fiducial_tau` is each exposure's τ with its seeing taken out."""
     if rows.sum() < _LEAST_EXPOSURES or len(np.unique(night[rows])) < _LEAST_NIGHTS:
         return {}
-    tau_in, measured = seen.model_of(rows), np.log(fiducial_tau[rows])
+    tau_in, measured = view.take(rows).tau_in, np.log(fiducial_tau[rows])
     unknowns = {key: Unknown(getattr(band, key), getattr(band, key), *KEYS[key]) for key in KEYS}
 
     def residuals(values: Values) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import approx_fprime, least_squares
 
-from skysched.arrays import Floats, Ints
+from skysched.core.arrays import Floats, Ints
 
 Values = dict[str, float]
 

@@ -4,21 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints, Mask, Records
-from skysched.compiled import kernel
-from skysched.log import Log
-from skysched.sky.recovery import Exposures
+from skysched.core.arrays import Floats, Ints, Mask
+from skysched.model.logbook import Logbook
 from skysched.studies.calibration.fitting import Fit, Unknown, Values, robust_fit
 from skysched.telescope.description import Telescope
 from skysched.telescope.mount import (
-    ALT_AZ,
     Mount,
     aims,
-    axes_slew_s,
-    changes_filter,
     filter_codes,
-    least_slew_s,
     mount_of,
+    moves,
     overhead_s,
     visit_s,
 )
@@ -46,13 +41,13 @@ class Pairs(NamedTuple):
     night: Ints
 
     @classmethod
-    def of(cls, log: Log, seen: Exposures, night: Ints, base: Telescope) -> "Pairs":
-        axes_deg = np.column_stack([seen.pointing.azimuth_deg, seen.pointing.altitude_deg])
-        slew_s, new_filter = np.empty(len(log) - 1), np.empty(len(log) - 1, bool)
-        places = aims(log.ra_deg, log.dec_deg, filter_codes(log.filter))
-        _fill_moves(mount_of(base), places, axes_deg, slew_s, new_filter)
-        own = log.exposure_s[:-1], log.exposures[:-1]
-        return cls(np.diff(log.start_s), *own, slew_s, new_filter, night[:-1])
+    def of(cls, logbook: Logbook, night: Ints, base: Telescope) -> "Pairs":
+        log = logbook.log
+        aim = aims(log.ra_deg, log.dec_deg, filter_codes(log.filter))
+        moved = moves(mount_of(base), logbook.view.sky, aim, log.start_s, logbook.end_s)
+        return cls(
+            np.diff(log.start_s), log.exposure_s[:-1], log.exposures[:-1], *moved, night[:-1]
+        )
 
     def take(self, rows: Mask) -> "Pairs":
         return Pairs._make(part[rows] for part in self)
@@ -126,15 +121,3 @@ def _fit(pairs: Pairs, mount: Mount) -> Fit:
     if not mount.parallel:  # One after the other, only the sum of readout and settling shows.
         del unknowns["settle_s" if least_s >= mount.settle_s else "readout_s"]
     return robust_fit(residuals, unknowns, 0.5, pairs.night)
-
-
-@kernel
-def _fill_moves(
-    mount: Mount, places: Records, axes_deg: Floats, slew_s: Floats, new_filter: Mask
-) -> None:
-    for pair in range(len(slew_s)):
-        new_filter[pair] = changes_filter(places[pair], places[pair + 1])
-        slew_s[pair] = least_slew_s(mount, places[pair], places[pair + 1])
-        if mount.model == ALT_AZ:
-            left, reached = axes_deg[pair], axes_deg[pair + 1]
-            slew_s[pair] = axes_slew_s(mount, (left[0], left[1]), (reached[0], reached[1]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skysched.arrays import Floats, Ints, medians
+from skysched.core.arrays import Floats, Ints, medians
 from skysched.sky.weather import STEP_S
 from skysched.studies.calibration.fitting import Values
 

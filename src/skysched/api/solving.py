@@ -1,0 +1,137 @@
+"""From a problem to a plan, and from any plan to its judgement."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+from skysched.api.inputs import as_visits
+from skysched.api.results import VISIT_WRITERS, Result, Writers
+from skysched.api.schedulers import method_for
+from skysched.core.arrays import Columns
+from skysched.core.errors import InputError
+from skysched.core.parallel import Progress, unwatched
+from skysched.core.units import Measure
+from skysched.formats.logs import read_plan
+from skysched.formats.opening import Source
+from skysched.formats.opsim import write_opsim
+from skysched.formats.target_lists import with_extra
+from skysched.learning.agents import Agent
+from skysched.model import plan as model
+from skysched.model.checking import Judgement, judge
+from skysched.model.problem import Problem, Scheduler
+from skysched.model.sky_problem import SkyProblem
+from skysched.model.visits import Visits
+from skysched.night.problem import NightProblem
+from skysched.report.night import night_page
+from skysched.report.page import Page
+
+_NO_SKY = "This needs a sky, and a night made from arrays has none."
+
+
+def _write_opsim(plan: "Plan", path: Path) -> None:
+    if plan.problem.kind != "survey":
+        raise InputError("An opsim database is for a survey. Write a night as .csv or .ecsv.")
+    from skysched.survey.opsim import observations
+
+    write_opsim(observations(plan.problem, plan.visits), path)
+
+
+class Plan(model.Plan[Any], Result):
+    """Visits in time order. A plan comes only from replay, so it cannot break a limit.
+
+    Parameters
+    ----------
+    problem, decisions
+        A `Night` or a `Survey`, and the `Decisions` to replay on it.
+    scheduler, solve_s
+        Who made them, and in how long.
+
+    Attributes
+    ----------
+    visits
+        A table of `Visits`.
+    score, bound
+        What it is worth, and what no plan exceeds.
+
+    Examples
+    --------
+    >>> skysched.Plan(night, skysched.Decisions.without_waiting([]))
+    <Plan: 0 visits, score 0, within 100% of the best possible>
+    """
+
+    WRITERS: ClassVar[Writers] = VISIT_WRITERS | dict.fromkeys((".db", ".sqlite"), _write_opsim)
+
+    @cached_property
+    def columns(self) -> Columns:
+        """The plan's table, with the user's own columns, as NumPy arrays by heading."""
+        return with_extra(self.problem.columns(self.visits), self.extra)
+
+    def page(self) -> Page:
+        if not isinstance(self.problem, SkyProblem):
+            raise InputError(_NO_SKY)
+        if isinstance(self.problem, NightProblem):
+            return night_page(self)
+        from skysched.report.survey import survey_page  # A night need not wait for its imports.
+
+        return survey_page(self)
+
+
+def solve(
+    problem: Problem,
+    scheduler: str | Scheduler | None = None,
+    *,
+    time_limit_s: Measure = None,
+    iterations: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    policy: Agent | str | Path | None = None,
+    on_progress: Progress = unwatched,
+) -> Plan:
+    """Plan a night or a survey.
+
+    Parameters
+    ----------
+    problem
+        A `Night` or a `Survey`.
+    scheduler
+        A name, or your own function of a problem, a budget and a seed: see `Episode`.
+    time_limit_s, iterations
+        How long to work, or how much. A seed with `iterations` repeats exactly.
+    seed, workers
+        For all that is random, and how many cores to use (by default, up to 8).
+    policy
+        A trained agent, or its file. A learner without one first trains on the problem.
+    on_progress
+        Called now and then with the share of the work that is done.
+
+    Examples
+    --------
+    >>> plan = skysched.solve(night, time_limit_s=0.2)
+    >>> 0.95 * plan.bound < plan.score <= plan.bound
+    True
+    """
+    method = method_for(problem.kind, scheduler, policy, time_limit_s, iterations, workers)
+    return Plan.by(method, problem, seed, on_progress)
+
+
+def check(plan: Visits | Source, problem: SkyProblem) -> Judgement:
+    """Judge any plan: the rules that it breaks, its score and the bound.
+
+    Parameters
+    ----------
+    plan
+        A `Plan`, `Visits`, or a file or table of names (or positions) and start times.
+    problem
+        The `Night` or `Survey` that it is for.
+
+    Examples
+    --------
+    >>> mine = {"name": ["M1"], "start_utc": ["2027-02-07T20:00"]}
+    >>> skysched.check(mine, night).violations[0].problem
+    'is not wholly in the dark time given'
+    """
+    if not isinstance(problem, SkyProblem):
+        raise InputError(_NO_SKY)
+    if not isinstance(plan, Visits | model.Plan):
+        plan = read_plan(plan, problem.telescope.site, problem.date)
+    return judge(as_visits(plan, problem.telescope), problem)

@@ -1,0 +1,137 @@
+"""`Survey` and `LiveSurvey`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from skysched.api.inputs import (
+    TelescopeLike,
+    as_targets,
+    as_telescope,
+    as_visits,
+    as_weather,
+    as_windows,
+)
+from skysched.api.schedulers import dispatcher_for
+from skysched.api.training import Agent
+from skysched.core.times import TimeLike
+from skysched.core.units import Measure
+from skysched.core.windows import Windows
+from skysched.formats.opening import Source
+from skysched.model.constraints import Constraint
+from skysched.model.targets import Targets
+from skysched.model.visits import Visits
+from skysched.observing.live import LiveLoop
+from skysched.sky.weather import Weather
+from skysched.survey.objectives import Curve
+from skysched.survey.problem import SurveyProblem
+
+
+class Survey(SurveyProblem):
+    """Fields to be visited again and again over many nights, for the best total of depth.
+
+    Parameters
+    ----------
+    fields
+        `Targets`, a file, a table or a SkyCoord.
+    telescope
+        A `Telescope`, its name or file, an EarthLocation, or an astroplan Observer.
+    date, nights
+        The local date on which the first night begins, and how many there are.
+    windows
+        Or the allocated time: a file or a table of starts and ends.
+    start, end
+        As for a `Night`. A bare time of day falls in the first night, or the last.
+    sky
+        "full", or "simple" for airmass and seeing alone.
+    objective
+        "volume", "goal", or your own concave function of an array of effective seconds.
+    bands, min_gap_s
+        For the fields that give none: as "g,r,i", and the least time between visits to a field.
+    weather, weather_seed
+        "clear", "simulated" from the seed, or a file or table of conditions or of exposures.
+    done
+        The visits already made. Their depth counts, and planning resumes after the last.
+    constraints
+        Limits of your own: see `Constraint`.
+    exposure_s
+        For the rows that give none.
+
+    Examples
+    --------
+    >>> survey = skysched.Survey(fields, "blanco", "2027-03-01", 3, bands="g,i")
+    >>> plan = skysched.solve(survey)
+    >>> plan.score > 0.9 * plan.bound
+    True
+    """
+
+    def __init__(
+        self,
+        fields: Targets | Source,
+        telescope: TelescopeLike,
+        date: TimeLike = None,
+        nights: int | None = None,
+        *,
+        windows: Windows | Source = None,
+        start: TimeLike = None,
+        end: TimeLike = None,
+        sky: str = "full",
+        objective: str | Curve | None = None,
+        bands: str | Sequence[str] | None = None,
+        min_gap_s: Measure = 0.0,
+        weather: str | Weather | Source = "clear",
+        weather_seed: int = 0,
+        done: Visits | Source = None,
+        constraints: Sequence[Constraint] = (),
+        exposure_s: Measure = None,
+    ) -> None:
+        telescope = as_telescope(telescope)
+        super().__init__(
+            as_targets(fields, telescope, date, exposure_s),
+            telescope,
+            date,
+            nights,
+            windows=as_windows(windows, telescope),
+            start=start,
+            end=end,
+            sky=sky,
+            done=as_visits(done, telescope, date),
+            constraints=constraints,
+            objective=objective,
+            bands=bands,
+            min_gap_s=min_gap_s,
+            weather=as_weather(weather, telescope),
+            weather_seed=weather_seed,
+        )
+
+    def with_weather(self, weather: str | Weather | Source, seed: int = 0) -> Self:
+        """The same survey under other weather, given as for the constructor."""
+        return super().with_weather(as_weather(weather, self.telescope), seed)
+
+
+class LiveSurvey(LiveLoop):
+    """A survey at the telescope: ask for one visit at a time, and report how it went.
+
+    Parameters
+    ----------
+    survey
+        Its own weather is not used.
+    scheduler, policy, seed
+        As for `solve`: forecast, greedy, greedy-rate, random, policy, or a trained network.
+
+    Examples
+    --------
+    >>> live = skysched.LiveSurvey(survey)
+    >>> visit = live.next_visit("2027-03-02T03:00Z", seeing_arcsec=1.1)
+    >>> live.report(visit, tau=0.45) > 0
+    True
+    """
+
+    def __init__(
+        self,
+        survey: SurveyProblem,
+        scheduler: str | None = None,
+        seed: int = 0,
+        policy: Agent | str | Path | None = None,
+    ) -> None:
+        super().__init__(survey, dispatcher_for(scheduler, policy, seed))

@@ -1,0 +1,1 @@
+"""What knows nothing of astronomy: errors, times, arrays, windows, compilation and runs."""

@@ -1,0 +1,118 @@
+"""Seeded distributions of problems, for training and for comparisons."""
+
+from typing import Any
+
+import numpy as np
+
+from skysched.core.times import DAY_S, parse_date
+from skysched.model.calendar import noon_s, sky_over
+from skysched.night.problem import NightProblem
+from skysched.survey.footprints import Footprint
+from skysched.survey.problem import SurveyProblem
+from skysched.telescope.description import Telescope
+
+_VISITS_A_NIGHT = 220
+
+
+def random_telescope(random: np.random.Generator) -> Telescope:
+    slow = random.random() < 0.5  # As Blanco is: slews hide in the readout, up to a point.
+    return Telescope.model_validate(
+        {
+            "site": {
+                "latitude_deg": random.uniform(19, 36) * random.choice([-1, 1]),
+                "longitude_deg": random.uniform(-180, 180),
+                "zenith_seeing_arcsec": random.uniform(0.75, 1.05),
+            },
+            "slew": {
+                "model": random.choice(["great-circle", "equatorial", "alt-az"], p=[0.6, 0.2, 0.2]),
+                "rate_deg_per_s": random.uniform(0.35, 0.8) if slow else random.uniform(0.8, 3),
+                "settle_s": random.uniform(5, 24) if slow else 0,
+            },
+            "instrument": {
+                "readout_s": random.uniform(20, 40),
+                "filter_change_s": random.uniform(0, 40),
+                "overheads": "parallel" if slow else "serial",
+            },
+        }
+    )
+
+
+def random_night(seed: int, targets: int | None = None, **options: Any) -> NightProblem:
+    """A night at a random site, with targets scattered over the sky that it shows.
+
+    Parameters
+    ----------
+    seed
+        Which night.
+    targets
+        How many. By default, 40 to 400.
+    **options
+        As for `Night`.
+
+    Examples
+    --------
+    >>> len(skysched.families.random_night(0, 25).targets)
+    25
+    """
+    random = np.random.default_rng([seed, 1])
+    telescope, date = random_telescope(random), _random_date(random)
+    count = targets or int(40 * 10 ** random.random())
+    midnight_s = noon_s(telescope.site, parse_date(date)) + DAY_S / 2
+    ra_deg = np.degrees(sky_over(telescope.site, midnight_s, midnight_s).meridian_rad(midnight_s))
+    latitude_deg = telescope.site.latitude_deg
+    footprint = Footprint(
+        (latitude_deg - 45, latitude_deg + 45), ((ra_deg - 100) % 360, (ra_deg + 100) % 360)
+    )
+    listed = footprint.scatter(count, seed, filter=random.choice(["g", "r"], count).astype(object))
+    options = {"scale_exposures": random.random() < 0.25} | options
+    return NightProblem(listed, telescope, date, **options)
+
+
+def random_survey(seed: int, fields: int = 2000, nights: int = 30, **options: Any) -> SurveyProblem:
+    """A survey at a random site, with fields as dense as a real one's.
+
+    Parameters
+    ----------
+    seed
+        Which survey, and which weather.
+    fields, nights
+        How many.
+    **options
+        As for `Survey`, in place of those drawn.
+
+    Examples
+    --------
+    >>> skysched.families.random_survey(0, 100, 2).calendar.nights
+    2
+    """
+    random = np.random.default_rng([seed, 2])
+    telescope, date = random_telescope(random), _random_date(random)
+    latitude_deg = telescope.site.latitude_deg
+    half_height_deg = min(fields / 8000 * random.uniform(30, 45), 45)
+    middle_deg = latitude_deg + random.uniform(-8, 8)
+    limits_deg = middle_deg - half_height_deg, middle_deg + half_height_deg
+    exposure_s = float(random.choice([60, 90, 120]))
+    listed = Footprint(limits_deg, min_galactic_latitude_deg=random.uniform(0, 20)).grid(
+        fields, exposure_s=exposure_s
+    )
+    simple = random.random() < 0.25
+    settings: dict[str, Any] = {
+        "sky": "simple" if simple else "full",
+        "bands": None if simple else str(random.choice(["r", "gri", "grizY", "grizY"])),
+        "weather": "clear" if random.random() < (0.7 if simple else 0.15) else "simulated",
+        "objective": "goal" if not simple and random.random() < 0.4 else "volume",
+        "weather_seed": seed,
+    } | options
+    if settings["objective"] == "goal":
+        visits_a_row = _VISITS_A_NIGHT * nights / fields / len(settings["bands"] or "r")
+        listed = listed.changed(
+            goal_s=0.5 * exposure_s * max(visits_a_row, 1) * random.uniform(0.8, 4)
+        )
+    return SurveyProblem(listed, telescope, date, nights, **settings)
+
+
+def _random_date(random: np.random.Generator) -> str:
+    return str(np.datetime64("2027-01-01") + np.timedelta64(int(random.integers(3650)), "D"))
+
+
+FAMILIES: dict[str, Any] = {"night": random_night, "survey": random_survey}

@@ -1,0 +1,1 @@
+"""What every problem shares: targets, constraints, links, visits, plans and their checking."""

@@ -1,0 +1,129 @@
+"""A plan: decisions, replayed."""
+
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+from skysched.core.arrays import Columns
+from skysched.core.budget import Budget
+from skysched.core.errors import IncompleteError
+from skysched.core.parallel import Progress, seeds_from, unwatched
+from skysched.model.problem import Decisions, Problem, Scheduler
+from skysched.model.reasons import Dropped
+from skysched.model.sky_problem import SkyProblem
+
+HEADLINES = "score", "bound", "visits", "solve_s"  # The keys that every summary of a plan has.
+
+Planned = TypeVar("Planned", bound=Problem)
+
+
+class Method(NamedTuple):
+    """A scheduler, with its name and the limits of its budget."""
+
+    name: str
+    scheduler: Scheduler
+    time_limit_s: float | None = None
+    iterations: int | None = None
+    workers: int = 1
+
+
+class Plan(Generic[Planned]):
+    """Visits in time order. A plan comes only from replay, so it cannot break a limit."""
+
+    def __init__(
+        self, problem: Planned, decisions: Decisions, scheduler: str = "", solve_s: float = 0.0
+    ) -> None:
+        self.problem, self.scheduler, self.solve_s = problem, scheduler, solve_s
+        self.visits = problem.replay(Decisions(*decisions))
+        self.score = problem.score(self.visits)
+
+    @classmethod
+    def by(
+        cls, method: Method, problem: Planned, seed: int, on_progress: Progress = unwatched
+    ) -> Self:
+        """Run a scheduler. Raises IncompleteError if its plan lacks a required target."""
+        name, scheduler, (seed,) = method.name, method.scheduler, seeds_from(seed, 1)
+        budget = Budget(method.time_limit_s, method.iterations, method.workers, on_progress)
+        plan = cls(problem, scheduler(problem, budget, seed), name, budget.elapsed_s)
+        if not (missing := problem.missing(plan.visits)):
+            return plan
+        reasons = {entry.name: entry.reason for entry in plan.dropped}
+        lines = [
+            f"{target} is required and left out: {reasons.get(target, 'only some visits fit')}."
+            for target in missing
+        ]
+        lines.append(
+            "The required targets do not all fit."
+            if problem.infeasible
+            else f"{name} found no plan with them all, though none is ruled out. Try "
+            + ("`time_limit_s=30`." if name == "search" else "`scheduler='search'`.")
+        )
+        lines.append("Widen a window or a limit, shorten an exposure, or stop requiring one.")
+        raise IncompleteError("\n".join(lines))
+
+    def __len__(self) -> int:
+        return len(self.visits)
+
+    def __repr__(self) -> str:
+        return f"<Plan: {len(self)} visits, score {self.score:g}, {self.verdict}>"
+
+    @property
+    def bound(self) -> float:
+        """A score that no plan for this problem exceeds."""
+        return settled_bound(self.score, self.problem.bound)
+
+    @property
+    def order(self) -> list[int]:
+        """Each visit's row in the list of targets, from 0."""
+        return [*map(int, self.visits.target)]
+
+    @property
+    def verdict(self) -> str:
+        """How close to the bound it is, in words."""
+        if self.problem.missing(self.visits):
+            return "incomplete, since it lacks a required target"
+        return verdict(self.score, self.bound)
+
+    @cached_property
+    def dropped(self) -> list[Dropped]:
+        """Each target that is left out, and why."""
+        return self.problem.dropped(self.visits)
+
+    @cached_property
+    def columns(self) -> Columns:
+        """The plan's table, as NumPy arrays by heading."""
+        return self.problem.columns(self.visits)
+
+    @property
+    def extra(self) -> Columns:
+        """The user's own columns, for each visit."""
+        listed: Columns = self.problem.targets.extra if isinstance(self.problem, SkyProblem) else {}
+        return {heading: cells[self.visits.target] for heading, cells in listed.items()}
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "score": self.score,
+            "bound": self.bound,
+            "visits": len(self),
+            "solve_s": round(self.solve_s, 4),
+            "scheduler": self.scheduler,
+        } | self._facts
+
+    @cached_property
+    def _facts(self) -> dict[str, Any]:
+        return self.problem.summary(self.visits)
+
+
+def settled_bound(score: float, bound: float) -> float:
+    """The same sum in another order may differ in its last bits. Any more is left to show."""
+    return score if -1e-9 * score <= bound - score <= 1e-13 * score else bound
+
+
+def verdict(score: float, bound: float) -> str:
+    bound = settled_bound(score, bound)
+    if score > bound:
+        return "above the bound, which is an error in skysched; please report it"
+    if score == bound:
+        return "optimal"
+    percent = -(-1000 * (bound - score) // bound) / 10  # Rounded up, so that it stays true.
+    return f"within {percent:g}% of the best possible"

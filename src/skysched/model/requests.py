@@ -1,0 +1,85 @@
+"""A list under a telescope's sky: where each target is, and when it may be observed."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from skysched.core.arrays import Floats, Ints, Numbers
+from skysched.core.errors import InputError
+from skysched.core.windows import Windows
+from skysched.model.calendar import Calendar
+from skysched.model.constraints import Constraint
+from skysched.model.filters import bands_of
+from skysched.model.limits import limits_on
+from skysched.model.targets import Origin, Targets
+from skysched.model.visits import Visits
+from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, simple_tau
+from skysched.sky.ephemeris import Sky
+from skysched.sky.view import View
+from skysched.telescope.description import Telescope
+from skysched.telescope.mount import mount_of
+
+
+class Requests:
+    """All that a problem knows of its targets, whichever kind of problem it is."""
+
+    def __init__(
+        self,
+        targets: Targets,
+        telescope: Telescope,
+        calendar: Calendar,
+        full_sky: bool,
+        constraints: Sequence[Constraint] = (),
+    ) -> None:
+        if not all(isinstance(constraint, Constraint) for constraint in constraints):
+            raise InputError("Each of `constraints` must be an instance of a skysched.Constraint.")
+        targets.require_exposures()
+        self.targets, self.telescope, self.calendar = targets, telescope, calendar
+        self.positions, self.mount, self.full_sky = targets.positions, mount_of(telescope), full_sky
+        self.bands, self.band = bands_of(targets, telescope, full_sky)
+        self.constraints = [*limits_on(targets, telescope.limits), *constraints]
+
+    def view(self, row: Numbers, time_s: Numbers, sky: Sky | None = None) -> View:
+        """Of some rows at some UTC seconds. The two broadcast. Other dates need a sky."""
+        sky = sky or self.calendar.sky
+        return View(sky, sky.apparent(self.positions.at(row, time_s), time_s), time_s, row)
+
+    def tau(self, row: Ints, time_s: Numbers, sky: Sky | None = None) -> Floats:
+        """Under fiducial seeing and no cloud."""
+        view = self.view(row, time_s, sky)
+        if self.full_sky:
+            return view.tau(self.bands, self.band[row])
+        tau: Floats = simple_tau(FIDUCIAL_FWHM_ARCSEC, view.airmass)
+        return tau
+
+    def narrowed(self, windows: Windows, constraints: Iterable[Constraint]) -> Windows:
+        """The parts of some rows' windows in which these constraints all hold."""
+        rows = np.arange(len(self.targets))
+        for constraint in constraints:
+            windows = constraint.windows(self.view, rows, windows)
+        return windows
+
+    @cached_property
+    def windows(self) -> Windows:
+        """The intervals in which a whole visit to each row must lie."""
+        rows = np.arange(len(self.targets))
+        return self.narrowed(self.calendar.spans.for_each(rows), self.constraints)
+
+    def visits(self, target: Ints, start_s: Floats, end_s: Floats, tau: Numbers = np.nan) -> Visits:
+        """The table of these visits."""
+        targets, count = self.targets, self.targets.count[target]
+        ra_deg, dec_deg = self.positions.ra_dec_deg(target, start_s)
+        return Visits.of(
+            Origin("the plan"),
+            name=targets.name[target],
+            filter=targets.filter[target],
+            ra_deg=ra_deg,
+            dec_deg=dec_deg,
+            start_s=start_s,
+            end_s=end_s,
+            exposure_s=((end_s - start_s - (count - 1) * self.mount.readout_s) / count).round(5),
+            count=count,
+            tau=tau,
+            target=target,
+        )

@@ -1,0 +1,139 @@
+"""What a night and a survey have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from skysched.core.arrays import Columns, Floats
+from skysched.core.times import TimeLike, iso_utc
+from skysched.core.windows import Windows
+from skysched.model.calendar import Calendar
+from skysched.model.constraints import Constraint
+from skysched.model.history import Aim, History, history_of
+from skysched.model.links import Fault, Lag, Link
+from skysched.model.requests import Requests
+from skysched.model.targets import Targets
+from skysched.model.visits import Visits
+from skysched.sky.brightness import is_full
+from skysched.telescope.description import Telescope
+from skysched.telescope.mount import aims, filter_codes, mount_of, moves, overhead_s
+
+
+@dataclass(eq=False, repr=False)
+class SkyProblem(ABC):
+    """Requests, and the visits already made. The fields are as given; the rest is derived."""
+
+    targets: Targets
+    telescope: Telescope
+    date: TimeLike = None
+    _: KW_ONLY
+    start: TimeLike = None
+    end: TimeLike = None
+    windows: Windows | None = None
+    sky: str = "full"
+    done: Visits | None = None
+    constraints: Sequence[Constraint] = ()
+
+    requests: Requests = field(init=False)
+    history: History = field(init=False)
+    links: list[Link] = field(init=False)
+
+    def __repr__(self) -> str:
+        rows = f"{len(self.targets)} rows at {self.telescope.name}"
+        return f"<{type(self).__name__}: {rows}, {self.date}>"
+
+    @property
+    def calendar(self) -> Calendar:
+        return self.requests.calendar
+
+    @property
+    def aim(self) -> Aim | None:
+        """Where the first slew starts. Without it, the first visit needs none."""
+        return self.history.aim
+
+    @property
+    @abstractmethod
+    def bound(self) -> float: ...
+
+    @abstractmethod
+    def score(self, visits: Visits) -> float: ...
+
+    @abstractmethod
+    def assessed(self, visits: Visits) -> Visits:
+        """Visits to these targets at these starts, as long as they must be, and with their τ."""
+
+    def missing(self, visits: Visits) -> list[str]:
+        return []
+
+    @property
+    def infeasible(self) -> bool:
+        return False
+
+    def faults(self, visits: Visits, allowance_s: float) -> Iterator[Fault]:
+        """Where visits in time order break a link, or a rule of this kind of problem."""
+        for link in self.links:
+            yield from link.faults(visits, allowance_s)
+
+    def changed(self, **changes: Any) -> Self:
+        """The problem with some of its fields replaced."""
+        other = object.__new__(type(self))
+        vars(other).update(
+            {f.name: getattr(self, f.name) for f in fields(self) if f.init}, **changes
+        )
+        other.__post_init__()
+        return other
+
+    def after(self, visits: Visits, **changes: Any) -> Self:
+        """The problem that remains once these visits too are done, under any other changes."""
+        done = Visits.joined([self.done or visits.take(slice(0)), visits])
+        return self.changed(done=done, **{"start": None} | changes)
+
+    def columns(self, visits: Visits) -> Columns:
+        """Those that every plan has."""
+        middle = self.requests.view(visits.target, visits.middle_s)
+        return {
+            "name": visits.name,
+            "ra_deg": visits.ra_deg.round(7),
+            "dec_deg": visits.dec_deg.round(7),
+            "start_utc": iso_utc(visits.start_s),
+            "end_utc": iso_utc(visits.end_s),
+            "exposure_s": visits.exposure_s.round(4),
+            "count": visits.count.astype(int),
+            "filter": visits.filter,
+            "airmass": middle.airmass.round(4),
+            "altitude_deg": middle.altitude_deg.round(2),
+            "azimuth_deg": middle.azimuth_deg.round(2),
+            "tau": visits.tau.round(6),
+            "priority": self.targets.priority[visits.target],
+        }
+
+    def transitions_s(self, visits: Visits, unsure_deg: float = 0.0) -> Floats:
+        """The time that each visit needs after the one before, or after `aim`."""
+        mount, (ra_deg, dec_deg, mounted, leave_s) = self.requests.mount, self.aim or (0, 0, "", 0)
+        filters = filter_codes(np.concatenate([[mounted], visits.filter]))
+        aim = aims(np.append(ra_deg, visits.ra_deg), np.append(dec_deg, visits.dec_deg), filters)
+        start_s, end_s = (np.append(leave_s, s) for s in (visits.start_s, visits.end_s))
+        slew_s, new_filter = moves(mount, self.calendar.sky, aim, start_s, end_s)
+        slew_s -= unsure_deg * max(mount.around_s_per_deg, mount.towards_s_per_deg)
+        needed_s: Floats = overhead_s(mount, np.maximum(slew_s, 0), new_filter)
+        needed_s[:1] *= self.aim is not None
+        return needed_s
+
+    @abstractmethod
+    def __post_init__(self) -> None: ...
+
+    def _resume(self, calendar: Calendar, lag: Lag) -> None:
+        """Set the requests for the time that is left after the start and the visits done."""
+        start_s, end_s = calendar.time_s(self.start, 0), calendar.time_s(self.end, -1)
+        self.history = history_of(self.done, self.targets, mount_of(self.telescope), start_s)
+        calendar = calendar.between(np.fmax(start_s, self.history.end_s), end_s)
+        done = self.history.visits.take(self.history.visits.tau != 0)
+        done = replace(done, end_s=np.nan_to_num(done.end_s, nan=calendar.start_s))
+        constraints = [lag.after(done), *self.constraints]
+        self.requests = Requests(
+            self.targets, self.telescope, calendar, is_full(self.sky), constraints
+        )
+        self.date, self.links = calendar.date, [lag]

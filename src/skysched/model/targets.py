@@ -1,0 +1,281 @@
+"""What the observer wants to see: the targets of a night, or the fields of a survey."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from skysched.core.arrays import Columns, Floats, Ints, Mask, Numbers, Texts, first
+from skysched.core.errors import InputError
+from skysched.core.units import Measure, in_unit
+from skysched.sky.positions import Positions, columns_of_coord
+
+
+class Range(NamedTuple):
+    """The values that a column may hold, and what an empty cell means. NaN means not set."""
+
+    low: float
+    high: float
+    default: float | None = np.nan
+    whole: bool = False
+
+    def excludes(self, values: Floats) -> Mask:
+        outside: Mask = (values < self.low) | (values > self.high)
+        return outside | (self.whole & (np.floor(values) < values))
+
+    def __str__(self) -> str:
+        return f"a {'whole ' * self.whole}number from {self.low:g} to {self.high:g}"
+
+
+RANGES = {
+    "ra_deg": Range(-360, 360, None),
+    "dec_deg": Range(-90, 90, None),
+    "exposure_s": Range(0.001, 1e6),
+    "count": Range(1, 100_000, 1, whole=True),
+    "priority": Range(-1e12, 1e12, 1),
+    "earliest_s": Range(-1e10, 1e10),
+    "latest_s": Range(-1e10, 1e10),
+    "max_airmass": Range(1, 1000),
+    "min_altitude_deg": Range(0, 90),
+    "min_moon_separation_deg": Range(0, 180),
+    "goal_s": Range(0.001, 1e9),
+    "tiling": Range(-1e9, 1e9),
+    "visits": Range(1, 100, 1, whole=True),
+    "min_gap_s": Range(0, 1e9),
+    "required": Range(0, 1, 0, whole=True),
+    "pm_ra_mas_per_yr": Range(-1e5, 1e5),
+    "pm_dec_mas_per_yr": Range(-1e5, 1e5),
+    "pm_epoch_yr": Range(1900, 2100),
+}
+
+
+def with_exposure(exposure_s: Floats, default_s: float | None) -> Floats:
+    """`default_s` serves the rows that give none."""
+    allowed, default_s = RANGES["exposure_s"], in_unit("exposure_s", default_s)
+    if default_s is not None and not allowed.low <= default_s <= allowed.high:
+        raise InputError(f"The exposure is {default_s:g} s. Give {allowed}.")
+    return np.nan_to_num(exposure_s, nan=default_s or np.nan)
+
+
+class ExposureTable(NamedTuple):
+    """Exposures that depend on the start time, in order of target and then of time."""
+
+    target: Ints
+    start_s: Floats
+    exposure_s: Floats
+
+    def checked(self, rows: int) -> "ExposureTable":
+        target, (start_s, exposure_s) = np.asarray(self.target, int), np.array(self[1:], float)
+        in_order = (np.diff(target) > 0) | (np.diff(target) == 0) & (np.diff(start_s) > 0)
+        sound = (target >= 0) & (target < rows) & np.isfinite(start_s + exposure_s)
+        if not (in_order.all() and (sound & (exposure_s > 0)).all()):
+            raise InputError("An exposure table needs rows of the list, and times, in order.")
+        return ExposureTable(target, start_s, exposure_s)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a list came from, and how it was read."""
+
+    source: str = "targets"
+    lines: Ints | None = None
+    headings: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def place(self, row: int) -> str:
+        where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"{self.source}, {where}"
+
+
+class Targets:
+    """What is wanted of each target or field: a NumPy array for each column.
+
+    One value serves every row, and NaN means not set. A column whose name ends in a unit also takes
+    a Quantity, and a time also takes a Time.
+
+    Parameters
+    ----------
+    ra_deg, dec_deg
+        ICRS.
+    coord
+        In their place, a SkyCoord in any frame. Its proper motions are kept.
+    name, filter
+        Text. A repeated name becomes "M31 (2)".
+    exposure_s, count
+        A visit is `count` exposures of this length.
+    priority
+        Larger is worth more. 0 or less switches the row off.
+    earliest_s, latest_s
+        The whole visit lies between these, in UTC seconds since 1970.
+    max_airmass, min_altitude_deg, min_moon_separation_deg
+        The row's own limits.
+    visits, min_gap_s, required
+        How many visits are wanted in a night, how far apart, and whether they must be planned.
+    goal_s, tiling
+        The depth that a survey wants, in effective seconds; or which pass over its place a row is.
+    pm_ra_mas_per_yr, pm_dec_mas_per_yr, pm_epoch_yr
+        Proper motion on the sky, and the year for which the position holds (2000).
+    exposure_table
+        Exposures that depend on the start time.
+    extra
+        Your own columns, which travel into the plan.
+    origin
+        Where the list came from, for messages.
+
+    Examples
+    --------
+    >>> coord = SkyCoord(["5h34m32s +22d00m52s", "13h29m53s +47d11m43s"])
+    >>> skysched.Targets(name=["M1", "M51"], coord=coord, exposure_s=5 * u.min).exposure_s
+    array([300., 300.])
+    """
+
+    ra_deg: Floats
+    dec_deg: Floats
+    exposure_s: Floats
+    count: Ints
+    priority: Floats
+    earliest_s: Floats
+    latest_s: Floats
+    max_airmass: Floats
+    min_altitude_deg: Floats
+    min_moon_separation_deg: Floats
+    goal_s: Floats
+    tiling: Floats
+    visits: Ints
+    min_gap_s: Floats
+    required: Ints
+    pm_ra_mas_per_yr: Floats  # On the sky, so with cos(dec).
+    pm_dec_mas_per_yr: Floats
+    pm_epoch_yr: Floats
+
+    def __init__(
+        self,
+        *,
+        name: Any = "",
+        filter: Any = "",
+        coord: Any = None,
+        exposure_table: ExposureTable | None = None,
+        extra: Columns | None = None,
+        origin: Origin | None = None,
+        **columns: Numbers,
+    ) -> None:
+        if unknown := columns.keys() - RANGES.keys():
+            raise TypeError(f"Targets has no column {unknown.pop()}")
+        columns |= {} if coord is None else columns_of_coord(coord)
+        rows = np.size(columns.get("ra_deg", ()))
+        self.origin = origin or Origin()
+        self.exposure_table = exposure_table and exposure_table.checked(rows)
+        self.extra = extra or {}
+        for column, allowed in RANGES.items():
+            setattr(self, column, self._checked(column, columns.get(column), allowed, rows))
+        self.ra_deg %= 360
+        self.filter: Texts = _per_row("filter", np.asarray(filter, object), rows)
+        self.filter[:] = [str(text or "") for text in self.filter]
+        self.name: Texts = self._told_apart(_per_row("name", np.asarray(name, object), rows))
+        if (row := first(self.latest_s <= self.earliest_s)) is not None:
+            raise InputError(
+                f"{self.origin.place(row)}: the window of {self.name[row]} ends before it "
+                "begins. Check the dates: they change at midnight UTC."
+            )
+
+    def __len__(self) -> int:
+        return len(self.ra_deg)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} targets from {self.origin.source}>"
+
+    def changed(self, **changes: Any) -> Self:
+        """A copy with some columns replaced."""
+        return type(self)(**vars(self) | changes)
+
+    def take(self, rows: Ints, **changes: Any) -> Self:
+        """These rows, in this order, with some columns replaced."""
+        arrays = {key: value[rows] for key, value in vars(self).items() if hasattr(value, "shape")}
+        table = self.exposure_table
+        if table is not None:
+            target, entry = np.nonzero(rows[:, None] == table.target)
+            table = ExposureTable(target, table.start_s[entry], table.exposure_s[entry])
+        lines = None if self.origin.lines is None else self.origin.lines[rows]
+        return self.changed(
+            **arrays | changes,
+            exposure_table=table,
+            extra={heading: cells[rows] for heading, cells in self.extra.items()},
+            origin=replace(self.origin, lines=lines),
+        )
+
+    @property
+    def positions(self) -> Positions:
+        """Where each target is, as a function of time."""
+        motion = self.pm_ra_mas_per_yr, self.pm_dec_mas_per_yr, self.pm_epoch_yr
+        return Positions(self.ra_deg, self.dec_deg, *motion)
+
+    @property
+    def coord(self) -> Any:
+        """The positions as listed, as an astropy SkyCoord."""
+        from astropy.coordinates import SkyCoord
+
+        return SkyCoord(self.ra_deg, self.dec_deg, unit="deg")
+
+    def at_time(self, time_s: float) -> Self:
+        """The list with its proper motions applied, for UTC seconds since 1970."""
+        if np.isnan([self.pm_ra_mas_per_yr, self.pm_dec_mas_per_yr]).all():
+            return self
+        ra_deg, dec_deg = self.positions.ra_dec_deg(np.arange(len(self)), time_s)
+        still = dict.fromkeys(("pm_ra_mas_per_yr", "pm_dec_mas_per_yr", "pm_epoch_yr"))
+        return self.changed(ra_deg=ra_deg, dec_deg=dec_deg, **still)
+
+    @property
+    def tabled(self) -> Mask:
+        """The rows whose exposures come from the table."""
+        table = self.exposure_table
+        return np.isin(np.arange(len(self)), () if table is None else table.target)
+
+    def require_exposures(self) -> None:
+        missing = np.isnan(self.exposure_s) & (self.priority > 0) & ~self.tabled
+        if (row := first(missing)) is not None:
+            others = f" Nor do {missing.sum() - 1} more rows." if missing.sum() > 1 else ""
+            raise InputError(
+                f"{self.origin.place(row)}: {self.name[row]} has no exposure time.{others} "
+                "Add an exposure_s column, or give `exposure_s=SECONDS`."
+            )
+
+    def _checked(self, column: str, given: Numbers, allowed: Range, rows: int) -> Numbers:
+        values = _per_row(column, _numbers(column, given), rows)
+        if allowed.default is not None:
+            values[np.isnan(values)] = allowed.default
+        bad = allowed.excludes(values) | (np.isnan(values) & (allowed.default is None))
+        if (row := first(bad)) is not None:
+            raise InputError(
+                f"{self.origin.place(row)}: {column} is {values[row]:g}. Give {allowed}."
+            )
+        return values.astype(np.int64) if allowed.whole else values
+
+    def _told_apart(self, names: Texts) -> Texts:
+        """A name and a filter pick out one row: the second M31 becomes "M31 (2)"."""
+        names[:] = [str(name) or f"target-{row + 1}" for row, name in enumerate(names)]
+        if len(set(names)) == len(names):
+            return names
+        keys = list(zip(names, self.filter, strict=True))
+        taken, copies = set(keys), Counter[tuple[str, str]]()
+        for row, (name, band) in enumerate(keys):
+            copies[name, band] += 1
+            if copies[name, band] > 1:
+                while (f"{name} ({copies[name, band]})", band) in taken:
+                    copies[name, band] += 1
+                names[row] = f"{name} ({copies[name, band]})"
+        return names
+
+
+def _per_row(column: str, values: Numbers, rows: int) -> Numbers:
+    if values.ndim > 1 or (values.ndim == 1 and len(values) != rows):
+        raise InputError(f"{column} has shape {values.shape}. Give one value, or {rows}.")
+    return np.broadcast_to(values, rows).copy()
+
+
+def _numbers(column: str, given: Measure) -> Floats:
+    numbers = np.nan if given is None else in_unit(column, given)
+    try:
+        return np.ma.filled(np.ma.asarray(numbers, float), np.nan)
+    except (ValueError, TypeError):
+        raise InputError(f"{column} must be numbers. To read text, use read_targets.") from None

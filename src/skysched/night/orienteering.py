@@ -1,0 +1,96 @@
+"""A night with the sky taken out: prizes, windows and transitions."""
+
+import math
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from skysched.core.arrays import Columns, Floats, Ints, Texts
+from skysched.core.errors import InputError
+from skysched.model.problem import Candidates, Decisions, Episode
+from skysched.model.reasons import Dropped
+from skysched.model.visits import Visits
+from skysched.night import step
+from skysched.night.bound import Relaxation, relax
+from skysched.night.candidates import NightCandidates
+from skysched.night.episode import NightEpisode
+from skysched.night.model import Model, observable, required_alone
+from skysched.night.reasons import left_out
+
+
+class Orienteering:
+    """The orienteering problem with time windows. A night under the sky builds on it."""
+
+    kind: ClassVar[str] = "night"
+
+    def __init__(self, model: Model, names: Texts, origin_s: float = 0.0) -> None:
+        self.model, self._names, self.origin_s = model, names, origin_s
+
+    @cached_property
+    def relaxation(self) -> Relaxation:
+        return relax(self.model)
+
+    @property
+    def bound(self) -> float:
+        return self.relaxation.bound
+
+    def episode(self) -> Episode:
+        return NightEpisode(self.model, self.origin_s, self._visits)
+
+    def candidates(self, shaping: bool = False) -> Candidates:
+        return NightCandidates(self.model, self.relaxation)
+
+    def redrawn(self, seed: int) -> Self:
+        """Nothing in a night is left to chance."""
+        return self
+
+    def replay(self, decisions: Decisions) -> Visits:
+        model, state = self.model, step.new_state(self.model)
+        target, not_before_s = decisions.checked(len(self._names))
+        for node, wait_s in zip(step.nodes_for(model, target).tolist(), not_before_s, strict=True):
+            if not step.take(model, state, node, float(wait_s)):
+                raise InputError(f"Target {model.nodes.target[node]} does not fit at its turn.")
+        clock, log = state.clock[0], state.log[: len(target)]
+        if not step.can_park(model, clock.at, clock.time_s):
+            raise InputError("The plan does not reach the park position in time.")
+        return self._visits(target, log.start_s, log.end_s)
+
+    def score(self, visits: Visits) -> float:
+        return math.fsum(self.model.nodes.priority[visits.target])
+
+    def missing(self, visits: Visits) -> list[str]:
+        return []
+
+    @cached_property
+    def infeasible(self) -> bool:
+        alone = required_alone(self.model)
+        return bool(relax(alone).bound < alone.nodes.priority.sum() * (1 - 1e-9))
+
+    def dropped(self, visits: Visits) -> list[Dropped]:
+        absent = np.setdiff1d(np.arange(len(self._names)), visits.target)
+        possible = np.intersect1d(absent, observable(self.model))
+        reasons = left_out(self.model, visits, self.origin_s, possible, self._names)
+        reasons |= self._unobservable(np.setdiff1d(absent, possible))
+        return [reasons[row] for row in absent.tolist()]
+
+    def columns(self, visits: Visits) -> Columns:
+        return {"target": visits.target, "start_s": visits.start_s, "end_s": visits.end_s}
+
+    def summary(self, visits: Visits) -> dict[str, Any]:
+        return {
+            "dropped": [
+                {"name": d.name, "reason": d.reason, "kind": d.kind} for d in self.dropped(visits)
+            ]
+        }
+
+    def _visits(self, target: Ints, start_s: Floats, end_s: Floats) -> Visits:
+        times_s = {"start_s": start_s, "end_s": end_s, "exposure_s": end_s - start_s}
+        return Visits.of(name=self._names[target], target=target, count=1, tau=1, **times_s)
+
+    def _unobservable(self, rows: Ints) -> dict[int, Dropped]:
+        off = "switched off", "inactive, or priority 0 or negative"
+        return {
+            row: Dropped(self._names[row], *off if priority <= 0 else ("window too short",))
+            for row, priority in zip(rows.tolist(), self.model.nodes.priority[rows], strict=True)
+        }

@@ -1,0 +1,150 @@
+"""The default scheduler for a night: first the most priority, then the best τ.
+
+A population of annealing chains starts wide and narrows to its best few. Chains meet only
+between rounds, so the result does not depend on how many threads run them.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+
+from skysched.core.arrays import Ints
+from skysched.core.budget import Budget
+from skysched.core.randomness import new_stream
+from skysched.model.problem import Decisions
+from skysched.night.bound import relax
+from skysched.night.model import Model, observable, reach_s, required_alone
+from skysched.night.orienteering import Orienteering
+from skysched.night.planners.search.annealing import Chain, anneal, new_chain
+from skysched.night.planners.search.neighbours import Neighbours, neighbours_of
+from skysched.night.planners.search.quality import new_polish, polish
+from skysched.night.route import Route, copy_route, new_route, totals
+
+_PRIORITY_SHARE = 0.9  # Of the budget, unless the bound is reached sooner.
+_MEETING_FROM = 0.25  # Of that share: before it, chains that met would all become alike.
+_TEMPERATURES = 0.24, 0.012  # In typical priorities.
+_POLISH_TEMPERATURES = 0.02, 0.0002
+_TIME_PRICES = 0.2, 0.36  # In the best route's priority a second.
+_ITERATIONS_A_SECOND = 100_000  # Only to size the population.
+_CHAIN_DENSITY = 1.0
+_ROUNDS = 80
+
+
+def schedule(night: Orienteering, budget: Budget, seed: int) -> Decisions:
+    model, nodes = night.model, observable(night.model)
+    if not len(nodes):
+        return new_route(model).decisions(model)
+    budget.default_to(time_limit_s=max(1.0, len(nodes) / 1500))
+    neighbours = neighbours_of(model, night.relaxation.promise)
+    goal = night.bound + (model.nodes.worth - model.nodes.priority).sum()
+    everything_may_fit = goal >= model.nodes.worth[nodes].sum() * (1 - 1e-9)
+    orders = [_by_transit(model, nodes) if everything_may_fit else None, night.relaxation.order]
+    if (model.nodes.worth > model.nodes.priority).any():
+        orders.append(_required_order(night, budget, seed))
+    order = max(orders, key=lambda order: totals(model, new_route(model, order))[0])
+    last_share = _PRIORITY_SHARE if model.tau.size else 1.0
+    route, done = _gather_priority(model, neighbours, order, goal, budget, seed, last_share)
+    if model.tau.size and len(route.visits):
+        route = _improve_quality(model, neighbours, route, done, budget, seed)
+    return route.decisions(model)
+
+
+def _required_order(night: Orienteering, budget: Budget, seed: int) -> Ints | None:
+    """The required visits are placed alone first. No later route holds fewer of them."""
+    model = required_alone(night.model)
+    if not len(observable(model)):
+        return None
+    relaxation = relax(model)
+    neighbours = neighbours_of(model, relaxation.promise)
+    route, _ = _gather_priority(
+        model, neighbours, relaxation.order, relaxation.bound, budget, seed, 0.5
+    )
+    order: Ints = route.visits.node
+    return order
+
+
+def _gather_priority(
+    model: Model,
+    neighbours: Neighbours,
+    order: Ints | None,
+    goal: float,
+    budget: Budget,
+    seed: int,
+    last_share: float,
+) -> tuple[Route, int]:
+    """The best route, and the iterations that it took."""
+    donor, random = new_route(model), np.random.default_rng(seed)
+    pilot = new_chain(model, order, new_stream(seed))
+    anneal(model, neighbours, pilot, donor, 10, 0.0, 0.0)
+    iterations = budget.iterations or budget.remaining_s * budget.workers * _ITERATIONS_A_SECOND
+    sizes = _population(iterations, len(pilot.best.visits), budget)
+    chains = [pilot] + [new_chain(model, order, new_stream(seed, n)) for n in range(1, sizes[0])]
+    # Where slews are a small part of the night, the choices between routes are fine ones.
+    scale = neighbours.typical_priority * np.clip(neighbours.moving_share / 0.3, 0.2, 1)
+    first_share, share, done = min(budget.spent(0), 0.9 * last_share), 0.0, 0
+
+    with ThreadPoolExecutor(budget.workers) as threads:
+        while True:
+            chains.sort(key=lambda chain: _standing(model, chain))
+            best = chains[0].best
+            worth, busy_s = totals(model, best)
+            if share >= 1 or worth >= goal * (1 - 1e-14):
+                return best, done
+            del chains[round(_between(sizes, share)) :]
+            if share > _MEETING_FROM:
+                copy_route(chains[random.integers(len(chains))].best, donor)
+            price = model.nodes.priority[best.visits.node].sum() / max(busy_s, 1e-9)
+            step = np.clip(iterations / _ROUNDS / len(chains), 1, 1 + 2e5 / (len(best.visits) + 50))
+            run = partial(
+                anneal,
+                model,
+                neighbours,
+                donor=donor,
+                iterations=int(step),
+                temperature=_between(_TEMPERATURES, share) * scale,
+                time_price=_between(_TIME_PRICES, share) * price,
+            )
+            list((threads.map if budget.workers > 1 else map)(run, chains))
+            done += int(step) * len(chains)
+            share = (budget.spent(done) - first_share) / (last_share - first_share)
+
+
+def _population(iterations: float, visits: int, budget: Budget) -> tuple[int, int]:
+    """Chains at the start and at the end. Each needs iterations as the square of its length."""
+    first = int(np.clip(_CHAIN_DENSITY * iterations / max(visits, 30) ** 2, 2, 96))
+    last = min(first // 2, 4)
+    least = 1 if budget.iterations else budget.workers
+    return max(first, least), max(last, least)
+
+
+def _improve_quality(
+    model: Model, neighbours: Neighbours, route: Route, done: int, budget: Budget, seed: int
+) -> Route:
+    state, visits = new_polish(model, route, new_stream(seed, 1 << 20)), len(route.visits)
+    enough = 400 * max(visits, 4) ** 2
+    first_share, polished, share = min(budget.spent(done), 0.999), 0, 0.0
+    while share < 1:
+        step = 2 + min(enough // 50, 30_000 // visits, (budget.iterations or enough) // 200)
+        temperature = _between(_POLISH_TEMPERATURES, share) * neighbours.typical_priority
+        # A short search cannot afford to melt the order that it was given.
+        polish(model, neighbours, state, step, temperature * min(1, (30 / visits) ** 2))
+        polished += step
+        of_budget = (budget.spent(done + polished) - first_share) / (1 - first_share)
+        share = max(polished / enough, of_budget)
+    return state.best
+
+
+def _standing(model: Model, chain: Chain) -> tuple[float, float]:
+    worth, busy_s = totals(model, chain.best)
+    return -worth, busy_s
+
+
+def _between(ends: tuple[float, float], share: float) -> float:
+    return float(ends[0] * (ends[1] / ends[0]) ** share)
+
+
+def _by_transit(model: Model, nodes: Ints) -> Ints:
+    earliest_end_s, latest_start_s = reach_s(model, nodes)
+    best_s = np.minimum(np.maximum(model.nodes.transit_s[nodes], earliest_end_s), latest_start_s)
+    return nodes[np.argsort(best_s, kind="stable")]

@@ -1,0 +1,1 @@
+"""At the telescope: one visit at a time."""

@@ -1,0 +1,74 @@
+"""The thesis's form as a Gymnasium environment."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from skysched.core.arrays import Mask
+from skysched.core.times import DAY_S, UNIX_EPOCH_MJD
+from skysched.learning.environment import Environment, Info
+from skysched.model.plan import Plan
+from skysched.model.problem import Decisions
+from skysched.sources.thesis.form import attempt, default_penalty
+from skysched.survey.problem import SurveyProblem
+from skysched.survey.step import NEVER, NOTHING, State, fill_starts, goes_on
+
+
+class ThesisEnv(Environment):
+    """The state is the MJD, each row's t_eff in visits, and the pointing (n before any visit)."""
+
+    def __init__(
+        self, problem: SurveyProblem, render_mode: str | None = None, penalty: float | None = None
+    ) -> None:
+        super().__init__(problem, render_mode)
+        rows = len(problem.targets)
+        self._penalty = default_penalty(problem) if penalty is None else float(penalty)
+        self._span_mjd = self._mjd(0.0), self._mjd(problem.model.slots.end_s[-1])
+        self._per_visit = 1 / problem.model.rows.open_s[problem.row_of]
+        self.action_space = spaces.Discrete(rows)
+        self.observation_space = spaces.Dict(
+            time=spaces.Box(*self._span_mjd, (1,), np.float64),
+            t_eff=spaces.Box(0, 1e9, (rows,), np.float64),
+            pointing=spaces.Discrete(rows + 1),
+        )
+        self._restart()
+
+    def action_masks(self) -> Mask:
+        start_s, tau = np.empty((2, len(self._per_visit)))
+        fill_starts(self.problem.model, self._state, start_s, tau)
+        valid: Mask = start_s < NEVER
+        return valid
+
+    def _restart(self) -> None:
+        self._state: State = self.problem.new_state()
+
+    def _act(self, action: Any) -> tuple[float, bool, bool, Info]:
+        index = self.problem.row_of[self._index(action)]
+        reward, invalid, overflow = attempt(self.problem.model, self._state, index, self._penalty)
+        info = {"invalid_action": invalid, "time_overflow": overflow}
+        return reward, not goes_on(self._state, NEVER), False, info
+
+    def _observation(self) -> dict[str, Any]:
+        time_s, at = self._state.clock[0].time_s, self._state.clock[0].at
+        return {
+            "time": np.array([min(self._mjd(time_s), self._span_mjd[1])]),
+            "t_eff": self._state.rows["depth_s"][self.problem.row_of] * self._per_visit,
+            "pointing": np.int64(
+                len(self._per_visit) if at == NOTHING else self.problem.model.rows[at].target
+            ),
+        }
+
+    def _decisions(self) -> Decisions:
+        return self._state.decisions(self.problem.model)
+
+    def _text(self, plan: Plan[Any]) -> str:
+        depths = zip(
+            self.problem.targets.name[:10], self.problem.depth_s(plan.visits), strict=False
+        )
+        return super()._text(plan) + "".join(
+            f"\n  {name}: {s:.0f} effective s" for name, s in depths
+        )
+
+    def _mjd(self, time_s: float) -> float:
+        return float((self.problem.origin_s + time_s) / DAY_S + UNIX_EPOCH_MJD)

@@ -1,0 +1,28 @@
+"""SARSA: the thesis's Algorithm 5. It learns the value of the action that it will really take."""
+
+from skysched.core.arrays import Floats, Ints
+from skysched.core.compiled import kernel
+from skysched.sources.thesis import tables
+from skysched.sources.thesis.tables import DISCOUNT, EXPLORATION, LEARNING_RATE, World
+from skysched.survey.step import NEVER, goes_on
+
+act = tables.act
+
+
+@kernel
+def _episode(world: World, q: Floats, stream: Ints) -> float:
+    tables.restart(world)
+    state = tables.observe(world)
+    action = tables.epsilon_greedy(q[state], EXPLORATION, stream)
+    while goes_on(world.state, NEVER):
+        reward = tables.step(world, action)
+        following = tables.observe(world)
+        next_action = tables.epsilon_greedy(q[following], EXPLORATION, stream)
+        future = q[following, next_action] * goes_on(world.state, NEVER)
+        q[state, action] += LEARNING_RATE * (reward + DISCOUNT * future - q[state, action])
+        state, action = following, next_action
+    return float(world.state.clock[0].score)
+
+
+class Learner(tables.TemporalDifference):
+    episode = _episode

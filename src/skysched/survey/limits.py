@@ -1,0 +1,78 @@
+"""A survey's constraints, in the forms that its kernels read.
+
+Three kinds have a quick form of their own. Any other becomes windows, as it does for a night.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skysched.core.arrays import Columns, Floats, Ints, Mask
+from skysched.core.errors import InputError
+from skysched.core.times import FIRST_TIME_S, LAST_TIME_S
+from skysched.core.windows import Windows
+from skysched.model.constraints import Constraint, PointingLimit
+from skysched.model.limits import AltitudeFloor, MoonSeparation, TimeWindow
+from skysched.model.requests import Requests
+from skysched.sky.ephemeris import Pointing
+from skysched.survey.model import CELLS_A_DEG, MOON_DRIFT_DEG
+
+MAX_ROW_NIGHTS = 5_000_000
+
+
+class CompiledLimits(NamedTuple):
+    by_row: Columns
+    windows_s: Floats
+    clear_cells: Ints
+    possible: Mask
+
+
+def compiled_limits(requests: Requests) -> CompiledLimits:
+    calendar, rows = requests.calendar, np.arange(len(requests.targets))
+    floor_deg, moon_deg = np.zeros((2, len(rows)))
+    mapped, timed, others = list[PointingLimit](), list[Constraint](), list[Constraint]()
+    for constraint in requests.constraints:
+        if type(constraint) is AltitudeFloor:
+            floor_deg = np.maximum(floor_deg, constraint.least_deg)
+        elif type(constraint) is MoonSeparation:
+            moon_deg = np.maximum(moon_deg, constraint.least_deg)
+        elif isinstance(constraint, PointingLimit):
+            mapped.append(constraint)
+        else:
+            (timed if isinstance(constraint, TimeWindow) else others).append(constraint)
+    spans = calendar.spans if others else Windows.of(FIRST_TIME_S, LAST_TIME_S)
+    if len(rows) * len(spans.row) > MAX_ROW_NIGHTS:
+        raise InputError(
+            f"A survey can keep the {others[0]} for up to {MAX_ROW_NIGHTS:,} rows × nights, and "
+            f"this has {len(rows) * len(spans.row):,}. Plan fewer at a time."
+        )
+    windows = requests.narrowed(spans.for_each(rows), timed + others)
+    by_row = {
+        "sin_floor": np.sin(np.radians(floor_deg)),
+        "cos_moon_safe": np.where(moon_deg > 0, np.cos(np.radians(moon_deg + MOON_DRIFT_DEG)), 2),
+        "cos_moon_least": np.cos(np.radians(np.maximum(moon_deg - MOON_DRIFT_DEG, 0))) + 1e-12,
+        "first_window": np.searchsorted(windows.row, rows),
+        "stop_window": np.searchsorted(windows.row, rows, "right"),
+    }
+    windows_s = np.column_stack(windows[1:]) - calendar.noon_s
+    return CompiledLimits(by_row, windows_s, *_mapped(mapped, calendar.site.latitude_deg))
+
+
+def _mapped(limits: list[PointingLimit], latitude_deg: float) -> tuple[Ints, Mask]:
+    """A cell is sure only if the margins at its corners leave no room for a failure inside."""
+    turn, side_deg = 360 * CELLS_A_DEG, 1 / CELLS_A_DEG
+    dec_rad = np.radians(np.linspace(-90, 90, turn // 2 + 1))[:, None]
+    corners = Pointing(latitude_deg, np.arange(turn) * (2 * np.pi / turn), dec_rad)
+    margin_deg = np.full((len(dec_rad), turn), 90, np.float32)
+    for limit in limits:
+        np.minimum(margin_deg, limit.margin(corners), out=margin_deg)
+    following_deg = np.roll(margin_deg, -1, axis=1)
+    holds = np.minimum(margin_deg, following_deg) >= 0
+    sure = holds[1:] & holds[:-1] & (margin_deg[1:] + following_deg[:-1] >= 2 * side_deg)
+    cell = np.arange(2 * turn, dtype=np.int16)
+    blocked = np.where(np.tile(sure, 2), 4 * turn, cell)
+    blocked_at = np.minimum.accumulate(blocked[:, ::-1], axis=1)[:, ::-1]
+    close = np.maximum(margin_deg[1:], margin_deg[:-1]) >= -side_deg
+    # A slot's half is three cells of hour angle.
+    near = np.logical_or.reduce([np.roll(close, cells, axis=1) for cells in range(-4, 4)])
+    return np.ascontiguousarray((blocked_at - cell)[:, :turn]), near
