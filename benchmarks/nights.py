@@ -14,8 +14,7 @@ from common import DATE, PLAIN_TELESCOPE, command, header, night_targets, one_co
 from tuned_pyvrp import order_by_pyvrp
 
 import skysched
-from skysched.formats.target_lists import target_columns
-from skysched.formats.writing import write_table
+from skysched import write_targets
 from skysched.night.building import least_transitions_s
 from skysched.night.model import observable
 
@@ -59,7 +58,7 @@ def against_pyvrp(telescope, folder):
 
 
 def night_command(telescope, folder, targets, *options, env=None):
-    write_table(target_columns(targets), folder / "targets.csv")
+    write_targets(targets, folder / "targets.csv")
     words = "night", folder / "targets.csv", "--telescope", telescope, "--date", DATE, "--json"
     seconds, megabytes, out = command(*words, "-o", folder / "plan.csv", *options, env=env)
     return json.loads(out) | {"seconds": seconds, "megabytes": megabytes}

@@ -7,7 +7,7 @@ import oracle
 
 from skysched import Footprint, Night, Survey, Targets, Telescope
 from skysched.core.times import parse_time_s
-from skysched.formats.target_lists import target_columns
+from skysched.formats.target_lists import listing_of
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
@@ -99,7 +99,7 @@ def demanding_targets(count, /, seed, dusk_s, hours=10, **columns):
         "latest_s": (opens_s + sometimes(1800, 1500 * hours)).round(),
         "max_airmass": sometimes(1.1, 3),
         "min_altitude_deg": sometimes(20, 60),
-        "min_moon_separation_deg": sometimes(0, 90),
+        "min_moon_separation_deg": sometimes(0, 120),
         "min_gap_s": sometimes(0, 5000),
         "visits": random.integers(1, 3, count),
         "filter": random.choice(["g", "r", ""], count).astype(object),
@@ -109,5 +109,8 @@ def demanding_targets(count, /, seed, dusk_s, hours=10, **columns):
 
 def broken_rules(plan, **options):
     """By the oracle, which is given the list and the telescope as plain data."""
-    listed, telescope = target_columns(plan.problem.targets), plan.problem.telescope.model_dump()
+    listed, telescope = (
+        listing_of(plan.problem.targets).columns,
+        plan.problem.telescope.model_dump(),
+    )
     return oracle.broken_rules(plan.columns, telescope, listed=listed, **options)

@@ -14,7 +14,11 @@ NAMES = ["HD 1", "A very long name of a target", "Étoile", "never"]
 
 
 def night():
-    return Night(RELEASED / "targets.csv", RELEASED / "keck1.toml", "2027-02-06")
+    return Night(
+        read_targets(RELEASED / "targets.csv", priority="weight"),
+        RELEASED / "keck1.toml",
+        "2027-02-06",
+    )
 
 
 def survey():

@@ -21,14 +21,22 @@ NIGHT = "night", EXAMPLES / "messier.csv", "--telescope", "keck1", "--date", "20
 
 
 def plan_from(path):
-    targets = read_targets(path, exposure_s=60, site=KECK.site, date="2027-02-06")
+    targets = read_targets(
+        path, exposure_s=60, priority="weight", site=KECK.site, date="2027-02-06"
+    )
     solve(Night(targets, KECK, "2027-02-06"), "greedy").summary()
 
 
 SAMPLES = {
     "list.csv": (plan_from, "name,ra,dec,exptime (min),priority,earliest_utc,count,equinox\nA,10:00:00,-00 30 00,2,3,2027-02-07T08:00,2,2000\nB,150.5d,+20.25,1.5,,21:00 local,,B1950\n"),
-    "list.txt": (plan_from, "HD 1            10 00 00.00 +20 00 00.0 2000 pmra=0.01 vmag=9\nB 11 00 00 -01 02 03 1950.0 exptime=30\n"),
-    "list.json": (plan_from, '[{"expType": "object", "object": "A", "RA": "10:00:00", "dec": 20, "expTime": 30, "count": 2}]'),
+    "list.txt": (plan_from, "HD 1            10 00 00.00 +20 00 00.0 2000 pmra=0.01 wrap=south\nB 11 00 00 -01 02 03 1950.0 exptime=30\n"),
+    "lick.txt": (plan_from, "!Data name ra_hms dec_d dec_m dec_s mag {equinox 2000.0} keyval {comment *}\nA 10:00:00 20 0 0 9.5 pmra=10 bright\n"),
+    "magellan.cat": (plan_from, "# a\n1 A 10:00:00 -20:00:00 2000.0 0.01 -0.1 0.0 EQU 0 0 2000 0 0 2000 2016.0\n"),
+    "spaced.txt": (plan_from, "# name ra dec exptime remark\n# - deg deg min\nNGC 1 150.5 20.5 2 a b\n"),
+    "split.csv": (plan_from, "Name,RA,,,Dec,,,rank\n,h,m,s,d,m,s\nA,10,0,1.5,-3,45,10,high\n"),
+    "list.tbl": (plan_from, "|name|    ra|   dec|\n|char|double|double|\n|    |   deg|   deg|\n    A  150.5   20.5\n"),
+    "list.reg": (plan_from, '# Region file format: DS9\nfk5\ncircle(150.5,20.5,10") # text={A}\n'),
+    "list.json": (plan_from, '[{"expType": "object", "object": "A", "RA": "10:00:00", "dec": 20, "expTime": 30, "count": 2}, {"expType": "object", "deltaRA": "E60"}]'),
     "table.csv": (plan_from, "name,ra,dec,exposure_at_utc,exposure_s\nA,150,20,2027-02-07T08:00,100\nA,150,20,2027-02-07T09:00,200\n"),
     "log.csv": (lambda path: read_weather(path, KECK), "ra,dec,exptime,filter,teff,fwhm,datetime\n150,20,90,g,0.5,1.1,2027-02-07 08:00:00\n151,21,90,i,nan,0.9,61443.4\n"),
     "done.txt": (read_log, "M31\nM 42\n"),

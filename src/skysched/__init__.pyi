@@ -1,4 +1,7 @@
 from . import families as families
+from .api.files import read_log as read_log
+from .api.files import read_targets as read_targets
+from .api.files import write_targets as write_targets
 from .api.logs import calibrate as calibrate
 from .api.logs import replay as replay
 from .api.night import Night as Night
@@ -13,8 +16,6 @@ from .api.training import Agent as Agent
 from .api.training import read_agent as read_agent
 from .api.training import train as train
 from .core.errors import InputError as InputError
-from .formats.logs import read_log as read_log
-from .formats.target_lists import read_targets as read_targets
 from .model.constraints import Constraint as Constraint
 from .model.problem import Decisions as Decisions
 from .model.problem import Episode as Episode

@@ -17,7 +17,7 @@ def test_the_table_accounts_for_every_target(run):
     assert result.status == 0
     for row in csv.DictReader(LIST.read_text().splitlines()):
         assert f" {row['name']} " in result.out.replace(",", " ")
-    assert "Priority was read as a weight" in result.out
+    assert "First in priority: M42, M51." in result.out
     assert "Unused columns: object." in result.out
 
 

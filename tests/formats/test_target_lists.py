@@ -13,11 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import at, keck_night
 
-from skysched import InputError, Targets, Telescope, read_targets
+from skysched import InputError, Targets, Telescope, read_targets, write_targets
+from skysched.core.files import read_bytes
 from skysched.core.times import parse_time_s
-from skysched.formats import opening
-from skysched.formats.target_lists import target_columns
-from skysched.formats.writing import write_table
+from skysched.formats.target_lists import listing_of
 
 CLEAN = "name,ra,dec,exposure_s\nNGC 1,150.5,-0.5,1200\nB,30,20.25,90\n"
 
@@ -47,7 +46,7 @@ def assert_is_clean(targets):
         "Object,R.A. (J2000),DEC [dms],Exposure (min)\nNGC 1,10:02:00,-0 30 0,20\nB,2h,20d15m,1.5",
         "id,ra_hours,Declination,t_exp\nNGC 1,10.03333333,0°30′00″ S,00:20:00\nB,2,20° 15',1.5 min",
         "name,ra,dec,exposure\n,hours,deg,min\nNGC 1,10.03333333,-.5,20\nB,2,20.25,1.5",
-        "name,ra,dec,ra_deg,dec_deg,exposure\nNGC 1,10:02,-0:30,150.5,619,1200\nB,2:00,20:15,30,460,90",
+        "Target list for February\nname,ra,dec,ra_deg,dec_deg,exposure\nNGC 1,10:02,-0:30,150.5,619,1200\nB,2:00,20:15,30,460,90",
         "# starlist\nNGC 1           10 02 00.0 -00 30 00 2000 exptime=1200\nB 2:00:00 20:15:00 2000.0 exptime=90 # hi",
     ],
 )
@@ -144,8 +143,9 @@ def test_b1950_is_converted(saved, text):
 @pytest.mark.parametrize(
     "text",
     [
+        "ra,dec,pmra (s/yr),pmdec\n269.45208,4.69339,-0.05362,10362.4",
         "ra,dec,pmra (mas/yr),pm_dec [arcsec/yr]\n269.45208,4.69339,-801.6,10.3624",
-        "Barnard         17 57 48.50 +04 41 36.2 2000 pmra=-0.05362 pmdec=10.3624",
+        "Barnard         17 57 48.50 +04 41 36.2 2000 pmra=-0.05362 pmdec=10.3624 wrap=south",
         "Barnard 17 57 48.50 +04 41 36.2 2000 pmra=-801.6 pmdec=10362.4",
     ],
 )
@@ -155,8 +155,8 @@ def test_proper_motion_moves_barnards_star(saved, text):
 
 
 def test_what_is_not_understood_is_named_and_not_used(saved):
-    targets = read_targets(saved("ra,dec,pmra,cadence\n150,20,5,3"))
-    assert list(targets.extra) == ["pmra", "cadence"]
+    targets = read_targets(saved("ra,dec,pm,cadence\n150,20,5,3"))
+    assert list(targets.extra) == ["pm", "cadence"]
     assert np.isnan(targets.pm_ra_mas_per_yr).all()
 
 
@@ -190,7 +190,7 @@ def test_the_astro_tsp_layout(saved, tmp_path):
         for n in range(2)
     )
     targets = read_targets(saved(block.format("ZTF1") + block.format("ZTF2"), "night"))
-    write_table(target_columns(targets), tmp_path / "again.csv")
+    write_targets(targets, tmp_path / "again.csv")
     for read in (targets, read_targets(tmp_path / "again.csv")):
         night = keck_night(vars(read))
         assert (read.name.tolist(), read.ra_deg.tolist()) == (["ZTF1", "ZTF2"], [150, 150])
@@ -200,28 +200,27 @@ def test_the_astro_tsp_layout(saved, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no header"),
+        ("", "no rows"),
         ("name,ra,dec\n", "no rows"),
         ("name,ra,lat\nA,1,2", "no column for dec: it begins 'name,ra,lat'"),
         ("ra,dec\n" + "5.5,20\n" * 5, "hours or degrees"),
         (
             "ra,dec\n50,619\n\nx,0\n50,\n25:00:00,0",
-            r"(?s)line 2: dec is '619'.*line 4: ra 'x'.*line 5: dec is empty.*line 6",
+            r"(?s)line 2: dec is '619'.*line 4: ra 'x'.*line 5: the row has an empty.*line 6",
         ),
         ("ra,dec\n50,10:61:00", "under 60"),
-        ("ra,dec,ra_deg\n10:00:00,0,10", "choose one with --column"),
-        ("name,ra,dec\nA,B,50,0", "line 2: 4 cells stand under 3 headings"),
+        ("ra,dec,ra_deg\n10:00:00,0,10", "choose one with `columns"),
+        ("name,ra,dec\nA,B,50,0", "line 2: its cells do not fit the 3 headings"),
         ('name,ra,dec\n"A,50,0\nB,60,0', "line 2: close the quotes"),
         ("ra;dec;exp\n50,5;0;1.200", "thousands or a decimal"),
         ("ra,dec,exp (weeks)\n50,0,1", "'weeks'"),
         ("ra,dec,exp\n50,0,-3", "exp is '-3'"),
         ("ra,dec,count\n50,0,1.5", "whole number"),
         ("ra,dec,earliest\n50,0,01/02/2024 10:00", "day/month or month/day"),
-        ("ra,dec,earliest\n50,0,2024-02-19 10:00 HST", "not a date and time"),
+        ("ra,dec,earliest\n50,0,2024-02-19 10:00 IST", "not a date and time"),
         ("ra,dec,earliest_local\n50,0,2024-02-19 10:00", "local time"),
         ("ra,dec,earliest,latest\n50,0,2024-02-19 23:00,2024-02-19 01:00", "ends before it begins"),
-        ("ra_h,ra_m,dec\n5,30,0", "splits RA"),
-        ("A 10 02 00 -00 30 00 2000\nB 10 02 -00 30 2000", "line 2: .* not a starlist line"),
+        ("A 10 02 00 -00 30 00 2000\nB 10 02 -00 30 2000", "line 2: .* not a catalogue line"),
     ],
 )
 def test_a_bad_list_is_explained(saved, text, message):
@@ -229,11 +228,10 @@ def test_a_bad_list_is_explained(saved, text, message):
         read_targets(saved(text))
 
 
-def test_a_file_past_the_limit_is_refused_even_when_compressed(tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "MAX_BYTES", 1000)
+def test_a_file_past_the_limit_is_refused_even_when_compressed(tmp_path):
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode() * 100))
     with pytest.raises(InputError, match="the most that is read"):
-        read_targets(tmp_path / "a.csv.gz")
+        read_bytes(tmp_path / "a.csv.gz", 1000)
 
 
 names = (
@@ -246,7 +244,7 @@ names = (
 @settings(max_examples=15)
 @given(
     st.lists(
-        names | st.sampled_from(["=1+1", "<b>x</b>", "#1", "'@a", "007"]),
+        names | st.sampled_from(["=1+1", "<b>x</b>", "#1", "'@a", "007", "a\rb"]),
         min_size=1,
         max_size=4,
         unique=True,
@@ -272,14 +270,14 @@ def test_what_is_written_reads_back(tmp_path, ending, listed):
         }
         own |= {"extra": {"my note": np.array(listed, object)}}
     targets = Targets(name=listed, **own)
-    write_table(target_columns(targets), tmp_path / f"a{ending}")
+    write_targets(targets, tmp_path / f"a{ending}")
     again = read_targets(tmp_path / f"a{ending}", ra_unit="degrees")
-    for heading, values in target_columns(targets).items():
-        assert list(target_columns(again)[heading]) == pytest.approx(list(values))
+    for heading, values in listing_of(targets).columns.items():
+        assert list(listing_of(again).columns[heading]) == pytest.approx(list(values))
 
 
 def test_a_formula_stays_text_in_a_spreadsheet(tmp_path):
-    write_table(target_columns(Targets(name=["=1+1"], ra_deg=[1], dec_deg=-2)), tmp_path / "a.csv")
+    write_targets(Targets(name=["=1+1"], ra_deg=[1], dec_deg=-2), tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text().splitlines()[1].startswith("'=1+1,1,-2,")
 
 
@@ -297,7 +295,7 @@ def test_a_list_pasted_from_a_web_page(saved):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"required": ["yes"], "priority": [0]}, "switches it off"),
+        ({"required": ["yes"], "priority": [-1]}, "switches it off"),
         ({"epoch": [1975]}, "could be an equinox"),
     ],
 )

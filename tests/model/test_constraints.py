@@ -28,7 +28,7 @@ from skysched import (
     check,
     solve,
 )
-from skysched.formats.target_lists import target_columns
+from skysched.formats.target_lists import listing_of
 
 
 class Laser(Constraint):
@@ -106,12 +106,12 @@ def test_each_rows_own_limits_hold_by_astropy(kind, seed):
 
 
 def test_the_oracle_sees_what_a_row_asks():
-    plan = solve(Night(random_targets(300, visits=2), "keck1", "2027-03-14"), "greedy")
+    plan = solve(Night(random_targets(300, visits=2), "keck1", "2027-03-22"), "greedy")
     asked = demanding_targets(
         300, 0, plan.problem.origin_s, filter=plan.problem.targets.filter, exposure_s=7, count=3
     )
     broken = oracle.broken_rules(
-        plan.columns, plan.problem.telescope.model_dump(), listed=target_columns(asked)
+        plan.columns, plan.problem.telescope.model_dump(), listed=listing_of(asked).columns
     )
     assert set(broken) == {
         "earliest_utc",

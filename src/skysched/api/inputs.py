@@ -1,15 +1,13 @@
 """From whatever a caller has to our own objects. Files are read here, and no deeper."""
 
 from pathlib import Path
-from typing import Any, TypeAlias
 
+from skysched.api.files import read_log, read_targets
 from skysched.core.times import TimeLike
 from skysched.core.units import Measure
 from skysched.core.windows import Windows
 from skysched.formats.conditions import read_weather, read_windows
-from skysched.formats.logs import read_log
 from skysched.formats.opening import Source
-from skysched.formats.target_lists import read_targets
 from skysched.learning.agents import Agent, read_agent
 from skysched.model.plan import Plan
 from skysched.model.targets import Origin, Targets, with_exposure
@@ -17,23 +15,15 @@ from skysched.model.visits import Visits
 from skysched.sky.weather import Weather
 from skysched.telescope.description import Telescope
 
-# A preset's name, an MPC code, a file, a Telescope, an EarthLocation or an astroplan Observer.
-TelescopeLike: TypeAlias = Any
-
-
-def as_telescope(given: TelescopeLike) -> Telescope:
-    if isinstance(given, Telescope):
-        return given
-    if hasattr(given, "geodetic") or hasattr(given, "location"):
-        return Telescope.at(given)
-    return Telescope.load(given)
-
 
 def as_targets(
     given: Targets | Source, telescope: Telescope, date: TimeLike, exposure_s: Measure = None
 ) -> Targets:
+    several = (
+        isinstance(given, list | tuple) and all(isinstance(p, str | Path) for p in given) and given
+    )
     if not isinstance(given, Targets):
-        given = read_targets(given, site=telescope.site, date=date)
+        given = read_targets(*(given if several else [given]), site=telescope.site, date=date)
     if exposure_s is None:
         return given
     return given.changed(exposure_s=with_exposure(given.exposure_s, exposure_s))

@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Any, ClassVar
 
-from skysched.api.inputs import TelescopeLike, as_targets, as_telescope, as_visits
+from skysched.api.files import TelescopeLike, as_telescope
+from skysched.api.inputs import as_targets, as_visits
 from skysched.api.results import VISIT_WRITERS, Result, Writers
 from skysched.api.schedulers import method_for
 from skysched.core.arrays import Columns
@@ -11,6 +12,7 @@ from skysched.core.errors import InputError
 from skysched.core.parallel import Progress, run_all, unwatched
 from skysched.core.times import TimeLike
 from skysched.formats.opening import Source
+from skysched.formats.scripts import Listing
 from skysched.formats.target_lists import with_extra
 from skysched.model.calendar import date_of
 from skysched.model.logbook import exposure_log
@@ -35,6 +37,10 @@ class Replay(replaying.Replay, Result):
     @property
     def columns(self) -> Columns:
         return with_extra(super().columns, self.plan.extra)
+
+    @property
+    def listing(self) -> Listing:
+        return Listing(self.columns, self.plan.problem.targets, self.plan.visits.target)
 
 
 class Replays(replaying.Replays, Result):

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from skysched.api.inputs import TelescopeLike, as_targets, as_telescope, as_visits, as_windows
+from skysched.api.files import TelescopeLike, as_telescope
+from skysched.api.inputs import as_targets, as_visits, as_windows
 from skysched.core.arrays import Numbers
 from skysched.core.times import TimeLike
 from skysched.core.units import Measure, in_unit

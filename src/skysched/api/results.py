@@ -1,12 +1,14 @@
 """What every result offers: a summary, a table, a figure, a page, and files of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 from skysched.core.arrays import Columns
-from skysched.formats.writing import LIST_WRITERS, TABLE_WRITERS, to_qtable, to_table, write_all
+from skysched.core.files import write_all
+from skysched.formats.scripts import LIST_WRITERS
+from skysched.formats.writing import TABLE_WRITERS, to_qtable, to_table
 from skysched.report.page import Page
 
 Writers = dict[str, Callable[[Any, Path], None]]
@@ -24,22 +26,22 @@ def _write_figure(result: "Result", path: Path) -> None:
     write_figure(result.page(), path)
 
 
-def _writers(of_columns: Writers) -> Writers:
-    def of_result(write: Callable[[Columns, Path], None]) -> Callable[["Result", Path], None]:
-        return lambda result, path: write(result.columns, path)
+def _writers(writers: Mapping[str, Callable[[Any, Path], None]], part: str) -> Writers:
+    def of_result(write: Callable[[Any, Path], None]) -> Callable[["Result", Path], None]:
+        return lambda result, path: write(getattr(result, part), path)
 
-    return {ending: of_result(write) for ending, write in of_columns.items()} | PAGE_WRITERS
+    return {ending: of_result(write) for ending, write in writers.items()} | PAGE_WRITERS
 
 
 FIGURE_WRITERS: Writers = dict.fromkeys((".png", ".pdf", ".svg"), _write_figure)
 PAGE_WRITERS: Writers = {".html": _write_html} | FIGURE_WRITERS
-VISIT_WRITERS = _writers(LIST_WRITERS)
+VISIT_WRITERS = _writers(LIST_WRITERS, "listing")
 
 
 class Result(ABC):
     """A mixin that joins a result to its report and its files."""
 
-    WRITERS: ClassVar[Writers] = _writers(TABLE_WRITERS)
+    WRITERS: ClassVar[Writers] = _writers(TABLE_WRITERS, "columns")
 
     @property
     @abstractmethod

@@ -11,15 +11,18 @@ from skysched.core.arrays import Columns
 from skysched.core.errors import InputError
 from skysched.core.parallel import Progress, unwatched
 from skysched.core.units import Measure
-from skysched.formats.logs import read_plan
+from skysched.formats.logs import read_visits
 from skysched.formats.opening import Source
 from skysched.formats.opsim import write_opsim
+from skysched.formats.scripts import Listing
+from skysched.formats.sheet import Options
 from skysched.formats.target_lists import with_extra
 from skysched.learning.agents import Agent
 from skysched.model import plan as model
 from skysched.model.checking import Judgement, judge
 from skysched.model.problem import Problem, Scheduler
 from skysched.model.sky_problem import SkyProblem
+from skysched.model.targets import Targets
 from skysched.model.visits import Visits
 from skysched.night.problem import NightProblem
 from skysched.report.night import night_page
@@ -65,6 +68,13 @@ class Plan(model.Plan[Any], Result):
     def columns(self) -> Columns:
         """The plan's table, with the user's own columns, as NumPy arrays by heading."""
         return with_extra(self.problem.columns(self.visits), self.extra)
+
+    @property
+    def listing(self) -> Listing:
+        """Its table, with what a telescope's own formats carry besides."""
+        if isinstance(self.problem, SkyProblem):
+            return Listing(self.columns, self.problem.targets, self.visits.target)
+        return Listing(self.columns, Targets(), self.visits.target)
 
     def page(self) -> Page:
         if not isinstance(self.problem, SkyProblem):
@@ -133,5 +143,7 @@ def check(plan: Visits | Source, problem: SkyProblem) -> Judgement:
     if not isinstance(problem, SkyProblem):
         raise InputError(_NO_SKY)
     if not isinstance(plan, Visits | model.Plan):
-        plan = read_plan(plan, problem.telescope.site, problem.date)
+        plan = read_visits(
+            plan, Options(site=problem.telescope.site, date=problem.date), timed=True
+        )
     return judge(as_visits(plan, problem.telescope), problem)

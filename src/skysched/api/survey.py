@@ -4,14 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from skysched.api.inputs import (
-    TelescopeLike,
-    as_targets,
-    as_telescope,
-    as_visits,
-    as_weather,
-    as_windows,
-)
+from skysched.api.files import TelescopeLike, as_telescope
+from skysched.api.inputs import as_targets, as_visits, as_weather, as_windows
 from skysched.api.schedulers import dispatcher_for
 from skysched.api.training import Agent
 from skysched.core.times import TimeLike

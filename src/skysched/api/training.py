@@ -9,10 +9,10 @@ from skysched.api.inputs import as_agent
 from skysched.api.results import FIGURE_WRITERS, Writers
 from skysched.api.schedulers import learner_for
 from skysched.core.errors import InputError, suggest
+from skysched.core.files import write_all
 from skysched.core.parallel import Progress, cores, run_all, seeds_from, unwatched
 from skysched.core.units import Measure
 from skysched.families import FAMILIES
-from skysched.formats.writing import write_all
 from skysched.learning import agents
 from skysched.learning.learner import ProblemDistribution
 from skysched.learning.training import (

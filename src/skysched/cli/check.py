@@ -33,11 +33,12 @@ def check(
     json: Json = False,
 ) -> None:
     """Judge any plan: violations, score, distance to the bound."""
-    from skysched.formats.logs import read_plan
+    from skysched.formats.logs import read_visits
+    from skysched.formats.sheet import Options
     from skysched.model.calendar import night_numbers, night_of
 
     site = setting.load().site
-    visits = read_plan(plan, site, setting.date)
+    visits = read_visits(plan, Options(site=site, date=setting.date), timed=True)
     if setting.date is None and season.windows is None and len(visits):
         setting = replace(setting, date=str(night_of(site, visits.start_s.min())))
     judgement = skysched.check(

@@ -19,11 +19,11 @@ def targets(
     date: Date = None,
 ) -> None:
     """Show how a list was read, or convert it with -o."""
-    from skysched.formats.writing import LIST_WRITERS
+    from skysched.formats.scripts import LIST_WRITERS
 
-    paths = output.prepare(LIST_WRITERS, file, *telescope_files(telescope))
+    paths = output.prepare(LIST_WRITERS, *file, *telescope_files(telescope))
     listed = reading.targets(file, skysched.Telescope.load(telescope) if telescope else None, date)
-    _deliver(listed, paths, output.json)
+    _deliver(listed, paths, output.json, date)
 
 
 def fields(
@@ -48,7 +48,7 @@ def fields(
 ) -> None:
     """Lay fields over a footprint, or draw a seeded list of targets."""
     from skysched.formats import regions
-    from skysched.formats.writing import LIST_WRITERS
+    from skysched.formats.scripts import LIST_WRITERS
     from skysched.model.filters import in_bands
     from skysched.survey import footprints
 
@@ -72,12 +72,14 @@ def fields(
     _deliver(in_bands(listed, skysched.Telescope.load("blanco"), bands), paths, output.json)
 
 
-def _deliver(listed: "skysched.Targets", paths: list[Path], json: bool) -> None:
-    from skysched.formats.target_lists import target_columns
-    from skysched.formats.writing import plain_values, write_table
+def _deliver(
+    listed: "skysched.Targets", paths: list[Path], json: bool, date: str | None = None
+) -> None:
+    from skysched.formats.target_lists import listing_of
+    from skysched.formats.writing import plain_values
 
-    columns = target_columns(listed)
-    write_table(columns, *paths)
+    skysched.write_targets(listed, *paths, date=date)
+    columns = listing_of(listed).columns
     summary = {
         "rows": len(listed),
         "columns": listed.origin.headings,

@@ -1,6 +1,5 @@
 """`skysched calibrate` and `skysched replay`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -68,7 +67,13 @@ def replay(
         (Replay if date else Replays).WRITERS, log, fields, policy, *telescope_files(telescope)
     )
     base = load_telescope(telescope)
-    listed = replace(reading, column=None).targets(fields, base, date) if fields else None
+    listed = (
+        ReadOptions(reading.exposure, reading.priority, ra_unit=reading.ra_unit).targets(
+            [fields], base, date
+        )
+        if fields
+        else None
+    )
     with printing.progress("Planning") as on_progress:
         result = skysched.replay(
             reading.log(log, base),

@@ -15,10 +15,10 @@ def option(help: str, metavar: str | None = None, *names: str) -> Any:
     return Option(*names, help=help, metavar=metavar, show_default=False)
 
 
-ListFile = Annotated[Path, Argument(metavar="TARGETS", help="The list of targets or fields.")]
+ListFile = Annotated[list[Path], Argument(metavar="TARGETS...", help="One list or several.")]
 TelescopeName = Annotated[
     str | None,
-    option("A preset (blanco, keck1, keck2, palomar200), MPC code or TOML file.", "NAME"),
+    option("A preset (blanco, keck1, keck2, palomar200), MPC code, LAT,LON or TOML file.", "NAME"),
 ]
 Date = Annotated[str | None, option("The local date on which the (first) night begins.", "DATE")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed for all that is random.")]
@@ -43,46 +43,61 @@ def telescope_files(name: str | None) -> list[Path]:
 class ReadOptions:
     exposure: Annotated[float | None, option("For rows that give none.", "SECONDS")] = None
     priority: Annotated[
-        str | None, option("weight: larger is worth more (default). rank: 1 is first.", "MEANING")
+        str | None, option("weight: the largest is best. rank: the smallest is.", "MEANING")
+    ] = None
+    resolve: Annotated[
+        bool, option("Look up names online, if they have no position.", None, "--resolve")
+    ] = False
+    format: Annotated[
+        str | None, option("keck, lick, magellan, sispi, ipac, table, ...", "NAME")
+    ] = None
+    columns: Annotated[
+        str | None, option("For a file with no header, as name,ra,dec,-.", "HEADINGS")
     ] = None
     column: Annotated[
         list[str] | None, option("Name a column, as in ra=alfa. Repeatable.", "ROLE=HEADING")
     ] = None
+    ignore_column: Annotated[list[str] | None, option("Do not use it. Repeatable.", "HEADING")] = (
+        None
+    )
+    sheet: Annotated[str | None, option("Which table of a workbook or FITS file.", "NAME")] = None
+    skip_bad_rows: Annotated[
+        bool, option("Leave them out, and list them.", None, "--skip-bad-rows")
+    ] = False
     ra_unit: Annotated[str | None, option("degrees or hours, for bare numbers.", "UNIT")] = None
 
-    @property
-    def columns(self) -> dict[str, str]:
-        for entry in self.column or ():
-            if "=" not in entry:
-                raise InputError(f"--column is {entry!r}. Write ROLE=HEADING, as in ra=alfa.")
-        return dict(entry.split("=", 1) for entry in self.column or ())
-
     def targets(
-        self, path: Path, telescope: "skysched.Telescope | None", date: str | None
+        self, paths: list[Path], telescope: "skysched.Telescope | None", date: str | None
     ) -> "skysched.Targets":
+        meaning = self.priority and self.priority.lower()
         return skysched.read_targets(
-            path,
-            exposure_s=self.exposure,
-            priority=self.priority and self.priority.lower(),
-            columns=self.columns,
-            ra_unit=self._unit,
-            site=telescope.site if telescope else None,
+            *paths,
+            priority=meaning,
+            resolve=self.resolve,
+            telescope=telescope,
             date=date,
+            **self._settings,
         )
 
     def log(self, path: Path, telescope: "skysched.Telescope") -> "skysched.Visits":
-        return skysched.read_log(
-            path,
-            exposure_s=self.exposure,
-            columns=self.columns,
-            ra_unit=self._unit,
-            site=telescope.site,
-        )
+        return skysched.read_log(path, telescope=telescope, **self._settings)
 
     @property
-    def _unit(self) -> str | None:
+    def _settings(self) -> dict[str, Any]:
+        for entry in self.column or ():
+            if "=" not in entry:
+                raise InputError(f"--column is {entry!r}. Write ROLE=HEADING, as in ra=alfa.")
         unit = self.ra_unit
-        return unit and {"d": "degrees", "h": "hours"}.get(unit[0].lower(), unit)
+        return {
+            "exposure_s": self.exposure,
+            "format": self.format and self.format.lower(),
+            "headings": self.columns.split(",") if self.columns else (),
+            "columns": dict(entry.split("=", 1) for entry in self.column or ()),
+            "ignore_columns": self.ignore_column or (),
+            "sheet": self.sheet,
+            "skip_bad_rows": self.skip_bad_rows,
+            "ra_unit": unit and {"d": "degrees", "h": "hours"}.get(unit[0].lower(), unit),
+        }
 
 
 @dataclass
@@ -142,13 +157,13 @@ class Tonight:
     seeing: Annotated[float | None, option("The zenith seeing now.", "ARCSEC")] = None
     cloud: Annotated[float, option("The extinction by cloud now.", "MAGNITUDES")] = 0.0
 
-    def night(self, path: Path, setting: Setting, reading: ReadOptions) -> "skysched.Night":
+    def night(self, paths: list[Path], setting: Setting, reading: ReadOptions) -> "skysched.Night":
         telescope = setting.load()
-        targets = reading.targets(path, telescope, setting.date)
+        targets = reading.targets(paths, telescope, setting.date)
         pointing: Any = self.pointing
         if pointing and pointing.count(",") == 1 and pointing not in targets.name:
             ra, dec = pointing.split(",")
-            place = skysched.read_targets({"ra": [ra], "dec": [dec]})
+            place = skysched.read_targets({"ra": [ra], "dec": [dec]}, ra_unit="degrees")
             pointing = place.ra_deg[0], place.dec_deg[0]
         return skysched.Night(
             targets,
@@ -193,11 +208,11 @@ class Season:
         return [self.windows, self.weather]
 
     def survey(
-        self, path: Path, setting: Setting, reading: ReadOptions, seed: int
+        self, paths: list[Path], setting: Setting, reading: ReadOptions, seed: int
     ) -> "skysched.Survey":
         telescope = setting.load()
         return skysched.Survey(
-            reading.targets(path, telescope, setting.date),
+            reading.targets(paths, telescope, setting.date),
             telescope,
             setting.date,
             self.nights,
@@ -215,16 +230,21 @@ class Season:
 
 
 def either_problem(
-    path: Path, setting: Setting, reading: ReadOptions, tonight: Tonight, season: Season, seed: int
+    paths: list[Path],
+    setting: Setting,
+    reading: ReadOptions,
+    tonight: Tonight,
+    season: Season,
+    seed: int,
 ) -> "skysched.Night | skysched.Survey":
     """A survey if it has nights or windows, and otherwise a night."""
     if season.given and tonight != Tonight():
         raise InputError("--scale-exposures, --pointing, --seeing and --cloud are for one night.")
     if season.given:
-        return season.survey(path, setting, reading, seed)
+        return season.survey(paths, setting, reading, seed)
     if season != Season():
         raise InputError("Those options are for a survey. Add --nights N or --windows FILE.")
-    return tonight.night(path, setting, reading)
+    return tonight.night(paths, setting, reading)
 
 
 @dataclass
@@ -256,7 +276,7 @@ class Output:
 
     def prepare(self, writers: dict[str, Any], *inputs: str | Path | None) -> list[Path]:
         """Refuse a bad output before the work starts."""
-        from skysched.formats.writing import require_writable, writer_for
+        from skysched.core.files import require_writable, writer_for
 
         for path in self.output or ():
             writer_for(path, writers)

@@ -20,6 +20,8 @@ def in_options(message: str) -> str:
     def option(argument: re.Match[str]) -> str:
         name, value = _RENAMED.get(argument[1], argument[1].replace("_", "-")), argument[2]
         value = re.sub(r"['\[\]{}]", "", value.replace(": ", "=").replace(", ", ","))
+        if " " in value or "(" in value:
+            value = f"'{value}'"
         return f"--{name}" if value == "True" else f"--{name} {value}"
 
     return _ARGUMENT.sub(option, message)

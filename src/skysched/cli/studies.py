@@ -46,7 +46,7 @@ def compare(
     from skysched.api.studies import Comparison
 
     paths = output.prepare(
-        Comparison.WRITERS, targets, *setting.inputs, *season.inputs, *policy or ()
+        Comparison.WRITERS, *targets, *setting.inputs, *season.inputs, *policy or ()
     )
     problem = either_problem(targets, setting, reading, tonight, season, effort.seed)
     with printing.progress("Comparing") as on_progress:
@@ -70,7 +70,9 @@ def train(
     season: Season,
     effort: Effort,
     output: Output,
-    targets: Annotated[Path | None, typer.Argument(help="The list of targets or fields.")] = None,
+    targets: Annotated[
+        list[Path] | None, typer.Argument(help="The list of targets or fields.")
+    ] = None,
     family: Annotated[str | None, option("Or generated problems: night or survey.", "KIND")] = None,
     resume: Annotated[
         Path | None, option("Go on from this agent.", "FILE", "--resume", "--policy")
@@ -82,11 +84,11 @@ def train(
     from skysched.learning.agents import STORES
     from skysched.learning.training import Interrupted
 
-    paths = output.prepare(skysched.Agent.WRITERS, targets, *setting.inputs, *season.inputs)
+    paths = output.prepare(skysched.Agent.WRITERS, *targets or (), *setting.inputs, *season.inputs)
     stores = [path for path in paths if path.suffix.lower() in STORES]
     if not stores:
         raise InputError("The agent needs a file. Add -o agent.h5 or -o agent.npz.")
-    if (targets is None) == (family is None):
+    if (not targets) == (family is None):
         raise InputError("Give either a list of targets or --family night|survey.")
     if family and (setting, reading, tonight, season) != (
         Setting(),

@@ -39,7 +39,7 @@ def survey(
     if cluster and realisations is None:
         raise InputError("One plan runs on one core. Drop --cluster, or add --realisations N.")
     writers = (skysched.Plan if realisations is None else Realisations).WRITERS
-    paths = output.prepare(writers, fields, policy, *setting.inputs, *season.inputs)
+    paths = output.prepare(writers, *fields, policy, *setting.inputs, *season.inputs)
     problem = season.survey(fields, setting, reading, effort.seed)
     with printing.progress("Planning") as on_progress:
         settings: dict[str, Any] = effort.settings | {"policy": policy, "on_progress": on_progress}

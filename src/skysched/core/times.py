@@ -3,7 +3,6 @@
 import datetime as dt
 import re
 import warnings
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -21,7 +20,11 @@ FIRST_TIME_S, LAST_TIME_S = 63e6, 4.1342e9  # With a day or two to spare.
 # Text, a datetime, a NumPy datetime64 or an astropy Time.
 TimeLike: TypeAlias = Any
 
-CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d*)?))?\s*([ap]m)?\s*(z|utc?|local)?", re.I)
+CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d*)?))?\s*([ap]m)?\s*([a-z]{1,5})?", re.I)
+# Hours east of UTC, for the abbreviations that mean one thing at an observatory.
+ZONES_H = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "hst": -10, "pst": -8, "pdt": -7, "mst": -7}
+ZONES_H |= {"mdt": -6, "edt": -4, "clt": -4, "clst": -3, "wet": 0, "west": 1, "cet": 1, "cest": 2}
+ZONES_H |= {"sast": 2, "awst": 8, "jst": 9, "aest": 10, "aedt": 11}
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/.](\d{1,2})[-/.]\d{2,4}\b")
 _PLAIN = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?", re.ASCII)
 _DAY_NUMBER = re.compile(r"(?:m?jd\s*)?(\d{5}|24\d{5})(\.\d*)?", re.I)
@@ -34,11 +37,11 @@ def day_comes_first(texts: list[str]) -> bool | None:
     return day_first if day_first != month_first else None
 
 
-def plain_times_s(texts: Sequence[str]) -> Floats | None:
+def plain_times_s(texts: Texts) -> Floats | None:
     """The quick way, for a column of nothing but ISO 8601 without a zone."""
     if all(map(_PLAIN.fullmatch, texts)):
         with suppress(ValueError):
-            return np.array(texts, "datetime64[us]").view(np.int64) / 1e6
+            return texts.astype("S26").astype("datetime64[us]").view(np.int64) / 1e6
     return None
 
 
@@ -74,7 +77,7 @@ def _parse_loosely(text: str, day_first: bool | None) -> dt.datetime:
                     text,
                     default=dt.datetime(2000 + 4 * n, n, n),
                     dayfirst=bool(numbers and day_first),
-                    tzinfos={"UT": 0},
+                    tzinfos={name.upper(): 3600 * hours for name, hours in ZONES_H.items()},
                 )
                 for n in (1, 3)
             }
@@ -117,6 +120,14 @@ def parse_date(value: TimeLike) -> dt.date:
     if not FIRST_YEAR <= date.year <= LAST_YEAR:
         raise InputError(f"The date {date} is out of range. Use {FIRST_YEAR} to {LAST_YEAR}.")
     return date
+
+
+def zone_named(name: str, local: dt.tzinfo) -> dt.tzinfo:
+    if name.lower() == "local":
+        return local
+    if name.lower() not in ZONES_H:
+        raise ValueError(f"has a time zone, {name}, that is not known; write Z or local")
+    return dt.timezone(dt.timedelta(hours=ZONES_H[name.lower()]))
 
 
 def clock_s(clock: re.Match[str], after_s: float, zone: dt.tzinfo) -> float:

@@ -5,7 +5,7 @@ import re
 
 from skysched.formats.headings import SECONDS
 
-BLANK = frozenset({"", "-", "--", "–", "—", "nan", "nat", "na", "n/a", "none", "null", "<na>"})
+BLANK = frozenset({"", "-", "~", "--", "–", "—", "nan", "nat", "na", "n/a", "none", "null", "<na>"})
 _TRUTH = dict.fromkeys(["true", "t", "yes", "y", "x", "1", "1.0"], 1.0) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0"], 0.0
 )
@@ -14,9 +14,12 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. '])\d{3}((?:\1\d{3})*)([.,]\d+)?")
 _PART = r"(\d+(?:[.,]\d*)?)"
 _SEXAGESIMAL = re.compile(
     rf"([-+]?)\s*{_PART}\s*(hours?|hrs?|h|deg(?:rees?)?|d|°|:|)\s*"
-    rf"(?:(?<![\d.,]){_PART}\s*(?:m|'|:|)\s*(?:(?<![\d.,]){_PART}\s*(?:s|\"|''|))?)?"
+    rf"(?:(?<![\d.,]){_PART}\s*(?:min|m|'|:|)\s*(?:(?<![\d.,]){_PART}\s*(?:sec|s|\"|''|))?)?"
 )
 _WITH_UNIT = re.compile(r"(.*\d)\s*([a-z]+)")
+
+
+SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
 
 
 def number(text: str, decimal_mark: str | None = None) -> float:
@@ -39,6 +42,7 @@ def number(text: str, decimal_mark: str | None = None) -> float:
 
 def seconds(text: str, unit_s: float, decimal_mark: str | None = None) -> float:
     """A number in the column's unit, a number with its own, or h:mm:ss."""
+    text = text.removeprefix("SET ")  # As Palomar's NGPS marks a fixed exposure.
     if clock := re.fullmatch(r"(\d+):([0-5]\d):([0-5]\d(?:\.\d*)?)", text):
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
     if written := _WITH_UNIT.fullmatch(text.lower()):
@@ -56,7 +60,8 @@ def truth(text: str) -> float:
 
 def angle(text: str) -> tuple[float, str]:
     """The value, and what its spelling says: "h", "d", ":" for sexagesimal, or nothing."""
-    text = text.translate(_TYPOGRAPHY)
+    text = text if text.isascii() else text.translate(_TYPOGRAPHY)
+    text = text.lstrip("'") or text  # A spreadsheet's mark of text.
     if text[-1] in "NS" and text[0].isdigit() and "M" not in text:
         text = "-" * (text[-1] == "S") + text[:-1].rstrip()
     parts = _SEXAGESIMAL.fullmatch(text.lower()) if len(text) < 60 else None
@@ -78,12 +83,23 @@ def angle(text: str) -> tuple[float, str]:
 
 
 def equinox_yr(text: str) -> float:
-    year = re.fullmatch(r"[jb]?\s*(\d{4}(?:[.,]\d*)?)", text.lower())
-    named = {"icrs": 2000.0, "fk5": 2000.0, "fk4": 1950.0}.get(text.lower())
-    value = named or (number(year[1]) if year else math.nan)
-    if not 1800 <= value <= 2200:
+    """Negative for FK4, which a bare year up to 1950 means."""
+    text = {"icrs": "2000", "fk5": "2000", "fk4": "1950"}.get(text.lower(), text.lower())
+    if text == "app":
+        raise ValueError("is an apparent place, true at one moment only; give a J2000 position")
+    year = re.fullmatch(r"([jb]?)\s*((?:1[89]|2[01])\d\d(?:[.,]\d*)?)", text)
+    if not year:
         raise ValueError("is not an equinox; write J2000 or B1950")
-    return value
+    value = number(year[2], "," if "," in text else ".")
+    return -value if year[1] == "b" or (value <= 1950 and not year[1]) else value
+
+
+def rank(text: str) -> float:
+    """From 1, for a letter or a word."""
+    word = {"high": "a", "medium": "b", "med": "b", "low": "c"}.get(text.lower(), text.lower())
+    if len(word) != 1 or not "a" <= word <= "z":
+        raise ValueError("is not a number, a letter, or high, medium or low")
+    return ord(word) - ord("a") + 1
 
 
 def as_spreadsheet_text(text: str) -> str:

@@ -12,6 +12,7 @@ from skysched.formats import cells, logs
 from skysched.formats import headings as h
 from skysched.formats.opening import Source
 from skysched.formats.reading import Reading
+from skysched.formats.sheet import Options
 from skysched.model.calendar import noon_s
 from skysched.model.logbook import Logbook, on_the_sky
 from skysched.model.targets import Range
@@ -31,15 +32,16 @@ def read_windows(source: Source, site: Site | None = None) -> Windows:
 
     Dates without times name the first and last nights, as `--date` does.
     """
-    reading = Reading(source, (h.START, h.END, h.DATE), (h.START, h.END), site=site)
+    reading = Reading(source, (h.START, h.END, h.DATE), [(h.START, h.END)], Options(site=site))
     opens_s, closes_s = reading.times_s(h.START), reading.times_s(h.END)
     written = "".join(cell for column in reading.used.values() for cell in column.cells)
     dates = ":" not in written and not written.replace(".", "").isdigit()  # And so not MJDs.
     if site and dates and (np.append(opens_s, closes_s) % DAY_S == 0).all():
         opens_s, closes_s = _noons_s(site, opens_s), _noons_s(site, closes_s) + DAY_S
-    for row in np.flatnonzero(closes_s <= opens_s).tolist():
-        reading.fault(row, "the window ends before it begins; give the end its own date")
-    reading.finish()
+    reading.sheet.fault(
+        closes_s <= opens_s, "the window ends before it begins; give the end its own date"
+    )
+    reading.finish(opens_s, closes_s)
     return Windows.of(opens_s, closes_s)
 
 
@@ -52,9 +54,16 @@ def _noons_s(site: Site, midnights_s: Floats) -> Floats:
 def read_weather(source: Source, telescope: Telescope) -> Weather:
     """Conditions that each hold from their time on, or an exposure log to recover them from."""
     roles, site = (*_CONDITIONS, *logs.ROLES), telescope.site
-    reading = Reading(source, roles, (h.START,), site=site, one_of=(*_CONDITIONS, h.TAU))
+    reading = Reading(
+        source,
+        roles,
+        [(h.START, role) for role in (*_CONDITIONS, h.TAU, h.FWHM)],
+        Options(site=site),
+    )
     if reading.candidates(h.RA):
-        return Logbook(on_the_sky(logs.log_of(reading), telescope), telescope).weather(telescope)
+        return Logbook(on_the_sky(logs.log_of(reading, timed=True), telescope), telescope).weather(
+            telescope
+        )
     time_s = reading.times_s(h.START)
     seeing = reading.numbers(SEEING, Range(*SEEING_ARCSEC))
     cloud_mag = reading.numbers(CLOUD, Range(*CLOUD_MAG))
@@ -62,7 +71,7 @@ def read_weather(source: Source, telescope: Telescope) -> Weather:
     closed = (reading.parsed(CLOSED, cells.truth) == 1) | (reading.parsed(OPEN, cells.truth) == 0)
     if unused := ", ".join(reading.unused()):
         logging.getLogger("skysched").warning(f"Unused in {reading.sheet.source}: {unused}.")
-    reading.finish()
+    reading.finish(time_s)
     cloud_mag = np.where(
         np.isnan(cloud_mag), -2.5 * np.log10(np.maximum(transparency, 1e-8)), cloud_mag
     )

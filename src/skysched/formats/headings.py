@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from skysched.core.times import ZONES_H
+
 # Patterns match a heading once it is in lower case, with only its letters and digits left.
-DEGREES = {"deg(?:ree)?s?|dms|ddmm(?:s+)?": 1.0, "rad(?:ian)?s?": 180 / math.pi}
+DEGREES = {"deg(?:ree)?s?|d": 1.0, "dms|s?ddmm(?:s+)?": 1.0, "rad(?:ian)?s?": 180 / math.pi}
 RA_UNITS = DEGREES | {"hourangle|h(?:ou)?rs?(?:min)?|hms|hhmm(?:s+)?|h": 15.0}
 SECONDS = {
     "sec(?:ond)?s?|s|hhmmss|hms": 1.0,
@@ -19,9 +21,11 @@ SECONDS = {
     "days?|d": 86_400.0,
 }
 MAS_A_YEAR = {"mas(?:per)?(?:yr|year|a|y)1?": 1.0, "arcsec(?:per)?(?:yr|year|a|y)1?": 1e3}
+# Seconds of time are of RA itself, not on the sky. Their sign marks them.
+PM_RA_UNITS = MAS_A_YEAR | {"s(?:ec)?(?:per)?(?:yr|year|a|y)1?": -15e3}
 ARCSECONDS = {"arcsec(?:ond)?s?|as": 1.0}
-_FRAMES = "j?20000?|icrs|fk5|b?19500?|fk4|decimal|sexagesimal|sex|str(?:ing)?|j"
-_CLOCKS = "utc?|gmt|local|mjd|jd|isot?|time|date"
+_FRAMES = "(?:eq?|ep)?j?20000?|icrs|fk5|b?19500?|fk4|decimal|sexagesimal|sex|str(?:ing)?|j"
+_CLOCKS = "|".join(ZONES_H) + "|local|mjd|jd|isot?|time|date"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +36,7 @@ class Role:
     aliases: str
     units: Mapping[str, float] = field(default_factory=dict)
     remarks: str = ""  # Words that may follow the alias and leave the unit alone.
-    needs_unit: bool = False
+    optional: bool = False  # A heading with a remark that is not known is then something else.
 
 
 class Match(NamedTuple):
@@ -41,32 +45,47 @@ class Match(NamedTuple):
     remarks: str
     unknown: str  # What stood in brackets and was not understood.
 
+    @property
+    def fk4(self) -> bool:
+        return "1950" in self.remarks or "fk4" in self.remarks
+
+    @property
+    def preference(self) -> tuple[bool, int, bool]:
+        """Of two columns for one role, the lesser is taken."""
+        return bool(self.unknown and self.unit is None), self.rank, self.fk4
+
 
 NAME = Role(
     "name",
-    "name (?:target|object|obj|star|source|field)name target object star source field designation "
-    "mainid (?:target|object|obj|source|field|unique)id id identifier label hex",
+    "name (?:target|object|obj|star|source|field|pl)name toi target object star designation "
+    "catalogu?e?entry mainid hostname source field "
+    "(?:target|object|obj|source|field|unique)id id identifier label hex",
 )
-RA = Role("ra", "ra rightascension (?:field|target|obj|tel)ra alpha α", RA_UNITS, _FRAMES)
-DEC = Role("dec", "dec declination decl de (?:field|target|obj|tel)dec delta δ", DEGREES, _FRAMES)
-RA_MINUTES = Role("ra_minutes", "ram ramin(?:ute)?s?")
+RA = Role("ra", "ra|rightascension (?:field|target|obj|tel)ra alpha|α", RA_UNITS, _FRAMES)
+DEC = Role("dec", "dec|declination|decl|de (?:field|target|obj|tel)dec delta|δ", DEGREES, _FRAMES)
+POSITION = Role("position", "coord(?:inate)?s?1?|position|pos|radec", remarks=_FRAMES + "|deg")
 EQUINOX = Role("equinox", "equinox radesys")
-EPOCH = Role("pm_epoch_yr", "pmepoch refepoch epoch", remarks="yr|year")
-PM_RA = Role("pm_ra_mas_per_yr", "pmra(?:cosdec)? propermotion(?:in)?ra", MAS_A_YEAR, "", True)
-PM_DEC = Role("pm_dec_mas_per_yr", "pmdec? propermotion(?:in)?dec", MAS_A_YEAR, "", True)
+EPOCH = Role("pm_epoch_yr", "pmepoch refepoch epoch", remarks="yr|year", optional=True)
+PM_RA = Role(
+    "pm_ra_mas_per_yr", "(?:s[ty])?pmra(?:cosdec)? propermotion(?:in)?ra rapm", PM_RA_UNITS
+)
+PM_DEC = Role("pm_dec_mas_per_yr", "(?:s[ty])?pmdec? propermotion(?:in)?dec decpm", MAS_A_YEAR)
 EXPOSURE = Role(
     "exposure_s",
-    "exposure(?:time|length)? exp(?:time|t)? texp otmexptime int(?:egration)?time integration "
-    "itime tint duration",
+    "exposure(?:time|length|sec)|exp(?:time|t)|texp|otmexptime exposure|exp "
+    "int(?:egration)?time|integration|itime|tint duration",
     SECONDS,
 )
 COUNT = Role(
     "count", "count n(?:um(?:ber)?)?(?:of)?exp(?:s|osures)? exposures(?:pervisit)? nframes frames"
 )
-PRIORITY = Role("priority", "priority prio? prior weight")
+PRIORITY = Role("priority", "weight|priority|prio?|prior")
+PERIOD = Role("period_d", "(?:orbital)?period|plorbper", SECONDS)
 RANK = Role("rank", "rank")
-FILTER = Role("filter", "filters? bands? filtername passband filt")
-EARLIEST = Role("earliest_utc", "earliest(?:start)? notbefore windowstart early", remarks=_CLOCKS)
+FILTER = Role("filter", "filters? bands? filtername passband filt?")
+EARLIEST = Role(
+    "earliest_utc", "earliest(?:start)? notbefore windowstart early(?:time)?", remarks=_CLOCKS
+)
 LATEST = Role("latest_utc", "latest(?:end)? notafter windowend late", remarks=_CLOCKS)
 MAX_AIRMASS = Role("max_airmass", "max(?:imum)?airmass airmass(?:max|limit)")
 MIN_ALTITUDE = Role("min_altitude_deg", "min(?:imum)?(?:alt(?:itude)?|elev(?:ation)?)", DEGREES)
@@ -95,6 +114,9 @@ FWHM = Role("fwhm_arcsec", "fwhm psffwhm seeingfwhmeff seeing", ARCSECONDS)
 TAU = Role("tau", "tau τ teff")
 
 
+ALL = tuple(role for role in dict(vars()).values() if isinstance(role, Role))
+
+
 @lru_cache(maxsize=4096)
 def match(role: Role, heading: str) -> Match | None:
     if len(heading) > 100:
@@ -110,9 +132,9 @@ def match(role: Role, heading: str) -> Match | None:
         known = [b for b in brackets if re.fullmatch(f"(?:{word}){{0,4}}", _squashed(b))]
         remarks = found[1] + "".join(map(_squashed, known))
         unit = _unit(role, remarks)
-        if role.needs_unit and unit is None:
-            return None
         unknown = "".join(b for b in brackets if b not in known).strip(")] ")
+        if unknown and unit is None and role.optional:
+            return None
         return Match(rank, unit, remarks, unknown if role.units or role.remarks else "")
     return None
 
@@ -120,7 +142,7 @@ def match(role: Role, heading: str) -> Match | None:
 def _unit(role: Role, remarks: str) -> float | None:
     others = "|".join(filter(None, [role.remarks, "in"]))
     for pattern, unit in role.units.items():
-        if re.fullmatch(f"(?:{others})*(?:{pattern})(?:{others})*", remarks):
+        if re.fullmatch(f"(?:{others})*(?:{pattern}){{1,2}}(?:{others})*", remarks):
             return unit
     return None
 

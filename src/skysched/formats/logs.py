@@ -1,79 +1,49 @@
 """Plans, exposure logs and lists of what is done."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from skysched.core.arrays import Floats, Texts
-from skysched.core.times import TimeLike
 from skysched.formats import headings as h
 from skysched.formats import positions
 from skysched.formats.opening import Source
-from skysched.formats.reading import NoHeaderError, Reading
-from skysched.model.targets import RANGES, Origin, Range, with_exposure
-from skysched.model.visits import UNKNOWN, Visits
-from skysched.telescope.description import Site
+from skysched.formats.reading import Reading
+from skysched.formats.sheet import Options
+from skysched.model.targets import RANGES, Range
+from skysched.model.visits import Visits
 
 ROLES = (
-    h.NAME,
-    *positions.ROLES,
-    h.START,
-    h.END,
-    h.DATE,
-    h.EXPOSURE,
-    h.COUNT,
-    h.FILTER,
-    h.TAU,
-    h.FWHM,
-)
+    h.NAME, *positions.ROLES, h.START, h.END, h.DATE, h.EXPOSURE, h.COUNT, h.FILTER, h.TAU, h.FWHM,
+)  # fmt: skip
 _MEASURED = Range(-1e4, 1e3)  # Logs mark a failed measurement with a negative number.
 
 
-def read_log(
-    source: Source,
-    *,
-    exposure_s: float | None = None,
-    columns: Mapping[str, str] | None = None,
-    ra_unit: str | None = None,
-    site: Site | None = None,
-    date: TimeLike = None,
-) -> Visits:
-    """Read visits: each needs a name or a position. A file of bare names, one a line, will do."""
-    try:
-        reading = Reading(source, ROLES, (), columns, site, date, one_of=(h.NAME, h.RA))
-    except NoHeaderError as missing:
-        return Visits.of(Origin(str(source)), name=missing.lines)
-    log = log_of(reading, ra_unit)
-    return replace(log, exposure_s=with_exposure(log.exposure_s, exposure_s))
+def read_visits(source: Source, options: Options, timed: bool = False) -> Visits:
+    """Each needs a name or a position, and if `timed`, a start."""
+    options = replace(options, most_rows=20_000_000, most_bytes=10**10)  # The longest survey.
+    needed = [(h.START,) * timed + roles for roles in ((h.NAME,), (h.RA, h.DEC))]
+    return log_of(Reading(source, ROLES, needed, options), timed)
 
 
-def read_plan(source: Source, site: Site, date: TimeLike = None) -> Visits:
-    """Visits that each have a start time."""
-    return log_of(Reading(source, ROLES, (h.START,), None, site, date, one_of=(h.NAME, h.RA)))
-
-
-def log_of(reading: Reading, ra_unit: str | None = None) -> Visits:
-    sheet, names, filters = reading.sheet, reading.texts(h.NAME), reading.texts(h.FILTER)
-    ra_deg, dec_deg, _ = positions.read_positions(reading, ra_unit)
+def log_of(reading: Reading, timed: bool) -> Visits:
+    filters, start_s = reading.texts(h.FILTER), reading.times_s(h.START)
+    place = positions.read_positions(reading)
     tau, fwhm_arcsec = reading.numbers(h.TAU, _MEASURED), reading.numbers(h.FWHM, _MEASURED)
-    log = Visits(
-        names,
-        filters,
-        ra_deg,
-        dec_deg,
-        reading.times_s(h.START),
-        reading.times_s(h.END),
-        reading.numbers(h.EXPOSURE, Range(0, 1e6)),
-        reading.numbers(h.COUNT, RANGES["count"]),
-        _trusted(np.where(tau >= 0, tau, np.nan), filters, sheet.notes),
-        np.where(fwhm_arcsec > 0, fwhm_arcsec, np.nan),
-        np.full(len(names), UNKNOWN),
-        Origin(),
+    log = Visits.of(
+        name=reading.texts(h.NAME),
+        filter=filters,
+        ra_deg=place["ra_deg"],
+        dec_deg=place["dec_deg"],
+        start_s=start_s,
+        end_s=reading.times_s(h.END),
+        exposure_s=reading.numbers(h.EXPOSURE, Range(0, 1e6)),
+        count=reading.numbers(h.COUNT, RANGES["count"]),
+        tau=_trusted(np.where(tau >= 0, tau, np.nan), filters, reading.sheet.notes),
+        fwhm_arcsec=np.where(fwhm_arcsec > 0, fwhm_arcsec, np.nan),
     )
-    sheet.raise_faults()
-    lines = None if sheet.lines is None else np.asarray(sheet.lines, int)
-    return replace(log, origin=Origin(sheet.source, lines, notes=tuple(sheet.notes)))
+    kept = reading.finish(*[start_s] * timed, may_be_empty=True)
+    return replace(log.take(kept), origin=reading.origin(kept))
 
 
 def _trusted(tau: Floats, filters: Texts, notes: list[str]) -> Floats:

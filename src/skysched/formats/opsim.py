@@ -4,15 +4,17 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
 from skysched.core.arrays import Columns
 from skysched.core.errors import InputError
-from skysched.formats.sheet import Sheet, cell, require_at_most
+from skysched.formats.sheet import Options, Sheet, require_at_most
 from skysched.formats.writing import plain_rows
 
 _TYPES = {"f": "REAL", "i": "INTEGER"}
 
 
-def read_opsim(source: str, content: bytes) -> Sheet:
+def read_opsim(source: str, content: bytes, options: Options) -> Sheet:
     """The visits in a Rubin opsim database."""
     with closing(sqlite3.connect(":memory:")) as database:
         database.deserialize(content)
@@ -23,7 +25,9 @@ def read_opsim(source: str, content: bytes) -> Sheet:
         present = {name for (name,) in database.execute(stored)}
         if not present:
             raise InputError(f"{source} has no table of observations, as an opsim database has.")
-        require_at_most(database.execute("SELECT count(*) FROM observations").fetchone()[0], source)
+        require_at_most(
+            database.execute("SELECT count(*) FROM observations").fetchone()[0], source, options
+        )
         count = "numExposures" if "numexposures" in present else "1"
         parts = {
             "ra_deg": "fieldRA",
@@ -32,9 +36,10 @@ def read_opsim(source: str, content: bytes) -> Sheet:
             "exposure_s": f"1.0 * visitExposureTime / {count}",
             "count": count,
             "filter": "band" if "band" in present else "filter",
-        } | {name: name for name in ("target_name", "tau") if name in present}
-        rows = database.execute(f"SELECT {', '.join(parts.values())} FROM observations").fetchall()
-    return Sheet(source, list(parts), [[cell(row[n]) for row in rows] for n in range(len(parts))])
+        } | {name: name for name in ("target_name", "tau", "seeingfwhmeff") if name in present}
+        queries = (f"SELECT ifnull({part}, '') FROM observations" for part in parts.values())
+        columns = [np.array([cell for (cell,) in database.execute(query)]) for query in queries]
+    return Sheet(source, list(parts), columns)
 
 
 def write_opsim(columns: Columns, path: Path) -> None:

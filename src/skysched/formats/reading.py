@@ -2,115 +2,137 @@
 
 import datetime as dt
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
-from typing import NamedTuple
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from skysched.core.arrays import Columns, Floats, Texts
+from skysched.core.arrays import Columns, Floats, Ints, Mask, Texts
 from skysched.core.errors import InputError, suggest
 from skysched.core.times import (
     CLOCK,
     FIRST_TIME_S,
     LAST_TIME_S,
-    TimeLike,
+    ZONES_H,
     clock_s,
     day_comes_first,
-    parse_date,
     parse_datetime,
     plain_times_s,
     timestamp_s,
+    zone_named,
 )
 from skysched.formats import cells
-from skysched.formats.headings import DATE, DEC, RA, SECONDS, START, Match, Role, match
+from skysched.formats import headings as h
+from skysched.formats.angles import join_angles
+from skysched.formats.delimited import HEAD
+from skysched.formats.headings import Match, Role
 from skysched.formats.opening import Source, open_sheet
-from skysched.model.calendar import noon_s
-from skysched.model.targets import Range
-from skysched.telescope.description import Site
+from skysched.formats.sheet import TEXT, Options, require_at_most, texts_of
+from skysched.model.calendar import date_of, noon_s
+from skysched.model.targets import Origin, Range
 
 Faults = list[tuple[int, str]]
-
-
-class NoHeaderError(InputError):
-    """No line of a text file is a header that we know."""
-
-    def __init__(self, message: str, lines: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.lines = lines
 
 
 class Column(NamedTuple):
     place: int
     heading: str
-    cells: Sequence[str]
+    values: NDArray[Any]
     match: Match
+
+    @property
+    def cells(self) -> Texts:
+        return texts_of(self.values)
+
+    def cell(self, row: int) -> str:
+        return str(texts_of(self.values[row : row + 1])[0])
 
 
 class Reading:
-    """A table read for some roles.
+    """A table read for some roles. Its header must have every role in one of the `needed` sets.
 
-    Every row must fill the `needed` roles, and the header must have `one_of` those. `columns`
-    names the heading for a role. `site` and `date` place local times and bare times of day.
+    A role's column is chosen by its heading alone, so no cell changes how the others are read.
     """
 
     def __init__(
         self,
         source: Source,
         roles: Sequence[Role],
-        needed: Sequence[Role],
-        columns: Mapping[str, str] | None = None,
-        site: Site | None = None,
-        date: TimeLike = None,
-        one_of: Sequence[Role] = (),
+        needed: Sequence[Sequence[Role]],
+        options: Options,
     ) -> None:
-        self._roles, self._site, self._date = roles, site, date
-        self._needed, self._one_of = needed, one_of
-        self._chosen = {self._role_named(key): heading for key, heading in (columns or {}).items()}
-        self.sheet = sheet = open_sheet(source, self._known_headings)
+        self._roles, self._needed, self.options = roles, needed, options
+        self._chosen = {
+            self._role_named(key): (key, heading) for key, heading in options.columns.items()
+        }
+        self.ignored = {_spaced(heading) for heading in options.ignore_columns}
+        self.sheet = sheet = open_sheet(source, self._known_headings, options)
         self.used: dict[str, Column] = {}
-        if lacking := self._lacking(sheet.headings, self._chosen):
-            sheet.raise_faults()
-            lines = sheet.columns[0] if sheet.headings == [""] else None
-            seen = ", ".join(sheet.headings if lines is None else lines[:1])
-            lacking = self._lacking(re.split(r"\s*[,;|\t]\s*", seen), self._chosen) or lacking
-            role = lacking[0]
-            message = (
-                f"{sheet.source} has no column {self._chosen.get(role) or 'for ' + role.name}: "
-                + (f"it begins {seen[:300]!r}. " if seen else "it has no header. ")
-                + f"Head the column {role.name}"
-                + f", or give --column {role.name}=HEADING" * (RA in needed or columns is not None)
-                + "."
+        require_at_most(len(sheet), sheet.source, options)
+        join_angles(sheet)
+        if absent := sorted(self.ignored - set(map(_spaced, sheet.headings))):
+            raise InputError(
+                f"{sheet.source} has no column {absent[0]!r}. {suggest(absent[0], sheet.headings)}"
             )
-            raise InputError(message) if lines is None else NoHeaderError(message, lines)
+        self.bare = sheet.headings == [""]
+        if (
+            len(sheet)
+            and self.bare
+            and [h.NAME] in map(list, needed)
+            and not any(
+                re.search(r"[,;\t|]|\d[.:]\d+\s+[-+]?\d", t) for t in sheet.columns[0][:HEAD]
+            )
+        ):
+            sheet.headings = ["name"]
+        if (lacking := self._lacking(sheet.headings, self._chosen)) and (
+            len(sheet) or sheet.faults or (not self.bare and sheet.headings)
+        ):
+            sheet.sound_rows(skip_bad_rows=bool(len(sheet)))
+            seen = str(sheet.columns[0][0]) if self.bare else ", ".join(sheet.headings)
+            role = (self._lacking(re.split(r"\s*[,;|\t]\s*", seen), self._chosen) or lacking)[0]
+            raise InputError(
+                f"{sheet.source} has no column "
+                f"{self._chosen.get(role, [f'for {role.name}'])[-1]}: it "
+                f"begins {seen[:300]!r}. Head the column {role.name}, or give "
+                f"`columns={{{role.name!r}: HEADING}}`. For a file with no header, name "
+                "its columns "
+                "in order, as in `headings=['name', 'ra', 'dec', '-']`."
+            )
 
     def candidates(self, role: Role) -> list[Column]:
         """The columns that could play the role and are not empty, the likeliest first."""
         sheet = self.sheet
         found = [
-            Column(place, sheet.headings[place], sheet.columns[place], matched)
-            for place, matched in self._matches(role, sheet.headings)
+            Column(n, sheet.headings[n], sheet.columns[n], matched)
+            for n, matched in self._matches(role, sheet.headings)
         ]
-        filled = [column for column in found if any(column.cells)]
-        return sorted(filled or found[:1], key=lambda column: column.match.rank)
+        filled = [column for column in found if len(found) == 1 or column.cells.any()]
+        return sorted(filled or found[:1], key=lambda column: column.match.preference)
 
     def texts(self, role: Role) -> Texts:
-        for column in self.candidates(role)[:1]:
-            self.used[role.name] = column
-            return np.array(
-                [cell.replace("\xa0", " ").strip("\0") for cell in column.cells], object
-            )
-        return np.full(len(self.sheet), "", object)
+        """An empty cell is filled from the next likeliest column."""
+        texts = np.full(len(self.sheet), "", object)
+        for column in self.candidates(role):
+            self.used.setdefault(role.name, column)
+            clean = cache(
+                lambda cell: cell.replace("\xa0", " ").strip("\0")
+            )  # Equal texts are then one.
+            texts[texts == ""] = [*map(clean, column.cells[texts == ""])]
+        for text in filter(cells.SPREADSHEET_ERROR.match, set(texts)):
+            self.sheet.fault(texts == text, f"{role.name} is {text}; type its value")
+        return texts
 
     def numbers(self, role: Role, allowed: Range, unit: float = 1.0) -> Floats:
         """`unit` applies where the heading gives none."""
 
         def read(column: Column, faults: Faults) -> Floats:
-            scale, mark = column.match.unit or unit, self._decimal_mark
-            if mark != "," and (plain := plain_numbers(column.cells)) is not None:
+            scale, mark = abs(column.match.unit or unit), self.decimal_mark
+            if (plain := plain_numbers(column, mark)) is not None:
                 return plain * scale
-            if role.units is SECONDS:
+            if role.units is h.SECONDS:
                 return each(column, faults, partial(cells.seconds, unit_s=scale, decimal_mark=mark))
             return each(column, faults, partial(cells.number, decimal_mark=mark)) * scale
 
@@ -121,34 +143,37 @@ class Reading:
 
     def times_s(self, role: Role) -> Floats:
         def read(column: Column, faults: Faults) -> Floats:
-            local = "local" in column.match.remarks
-            for dates in self.candidates(DATE)[:1]:
+            zone = re.search(
+                "|".join(["local", *(name for name in ZONES_H if ZONES_H[name])]),
+                column.match.remarks,
+            )
+            for dates in self.candidates(h.DATE)[:1]:
                 pairs = zip(dates.cells, column.cells, strict=True)
                 dated = [f"{d} {t}".strip() if CLOCK.fullmatch(t) else t for d, t in pairs]
-                column = column._replace(cells=dated)
-            times_s = None if local else plain_times_s(column.cells)
+                column = column._replace(values=np.array(dated, TEXT))
+            times_s = None if zone else plain_times_s(column.cells)
             if times_s is None:
-                times_s = each(column, faults, partial(self._time_s, local=local))
+                times_s = each(
+                    column, faults, partial(self._time_s, zone=zone[0] if zone else "utc")
+                )
             for row in np.flatnonzero((times_s < FIRST_TIME_S) | (times_s > LAST_TIME_S)).tolist():
-                faults.append((row, f"{column.heading} is {column.cells[row]!r}; use 1972 to 2100"))
+                faults.append((row, f"{column.heading} is {column.cell(row)!r}; use 1972 to 2100"))
             return times_s
 
         return self.values(role, read, tolerance=1)
 
-    def _time_s(self, text: str, local: bool) -> float:
-        bare = text[:-5].rstrip() if text[-5:].lower() == "local" else text
-        zone: dt.tzinfo = dt.UTC
-        if local or bare != text:
-            if self._site is None:
-                raise ValueError("is a local time; give --telescope")
-            zone = self._site.zone
-        if len(bare) < 20 and (clock := CLOCK.fullmatch(bare)):
-            if self._site is None or self._date is None:
-                raise ValueError("has no date; add one, or give --telescope and --date")
-            return clock_s(
-                clock, noon_s(self._site, parse_date(self._date)), dt.UTC if clock[5] else zone
-            )
-        return timestamp_s(parse_datetime(bare, self._day_comes_first), zone)
+    def _time_s(self, text: str, zone: str) -> float:
+        site, date, bare = self.options.site, self.options.date, re.sub(r"(?i)\s*local$", "", text)
+        clock = CLOCK.fullmatch(text) if len(text) < 30 else None
+        zone = "local" if bare != text else (clock and clock[5]) or zone
+        if site is None and zone == "local":
+            raise ValueError("is a local time; give `telescope=NAME`")
+        tzinfo = zone_named(zone, site.zone if site else dt.UTC)
+        if clock is None:
+            return timestamp_s(parse_datetime(bare, self._day_comes_first), tzinfo)
+        if site is None or date is None:
+            raise ValueError("has no date; add one, or give `telescope=NAME` and `date=DATE`")
+        return clock_s(clock, noon_s(site, date_of(site, date)), tzinfo)
 
     def values(
         self,
@@ -157,66 +182,75 @@ class Reading:
         allowed: Range | None = None,
         tolerance: float = 0,
     ) -> Floats:
-        """The role's values, NaN where blank. Columns that share a role must agree."""
-        readings = []
-        for column in self.candidates(role):
-            faults: Faults = []
-            values = read(column, faults)
-            self._check(role, column, values, allowed, faults)
-            readings.append((column, values, faults))
-        if not readings:
+        """The role's values, NaN where blank. Columns with as good a heading must agree."""
+        if not (candidates := self.candidates(role)):
             return np.full(len(self.sheet), np.nan)
-        readings.sort(key=lambda reading: len(reading[2]))
-        (column, values, faults), *rivals = readings
-        self.used[role.name] = column
-        self.sheet.faults += [(self.sheet.line(row), text) for row, text in faults]
-        for rival, others, _ in (reading for reading in rivals if not reading[2]):
-            for row in np.flatnonzero(np.abs(others - values) > tolerance)[:1]:
-                self.fault(
-                    int(row),
-                    f"{column.heading} is {column.cells[row]!r} but {rival.heading} is "
-                    f"{rival.cells[row]!r}; choose one with --column {role.name}=HEADING",
-                )
-        return values
-
-    def fault(self, row: int, text: str) -> None:
-        self.sheet.faults.append((self.sheet.line(row), text))
-
-    def finish(self) -> None:
-        """Raise InputError for the faults found, or for a table without rows."""
-        self.sheet.raise_faults()
-        if not len(self.sheet):
-            raise InputError(f"{self.sheet.source} has a header and no rows. Add some.")
-
-    def unused(self) -> Columns:
-        taken, unused = {column.place for column in self.used.values()}, Columns()
-        for place, heading in enumerate(self.sheet.headings):
-            if place not in taken and (heading or any(self.sheet.columns[place])):
-                name = heading if heading and heading not in unused else f"{heading}_{place + 1}"
-                unused[name] = np.array(self.sheet.columns[place], object)
-        return unused
-
-    def _check(
-        self, role: Role, column: Column, values: Floats, allowed: Range | None, faults: Faults
-    ) -> None:
+        column, *rivals = candidates
         if column.match.unknown and column.match.unit is None:
             raise InputError(
                 f"{self.sheet.source}: the heading {column.heading!r} has a unit or remark, "
-                f"{column.match.unknown!r}, that is not known. Head the column {role.name}."
+                f"{column.match.unknown!r}, that is not known. Head the column {role.name}, or "
+                f"give `ignore_columns=[{column.heading!r}]`."
             )
-        if role in self._needed:
-            blank = set(np.flatnonzero(np.isnan(values)).tolist()) - {row for row, _ in faults}
-            faults += [
-                (row, f"{column.heading} is empty; fill it or drop the row") for row in blank
-            ]
+        self.used[role.name], faults = column, Faults()
+        values = read(column, faults)
         for row in np.flatnonzero(allowed.excludes(values)).tolist() if allowed else ():
-            faults.append((row, f"{column.heading} is {column.cells[row]!r}; give {allowed}"))
+            faults.append((row, f"{column.heading} is {column.cell(row)!r}; give {allowed}"))
+        for rival in (r for r in rivals if r.match.preference == column.match.preference):
+            others = read(rival, [])
+            differ = (np.abs(others - values) > tolerance) & ~(
+                allowed.excludes(others) if allowed else np.False_
+            )
+            for row in np.flatnonzero(differ).tolist():
+                both = (
+                    f"{column.heading} is {column.cell(row)!r} but {rival.heading} is "
+                    f"{rival.cell(row)!r}"
+                )
+                faults.append(
+                    (row, f"{both}; choose one with `columns={{{role.name!r}: HEADING}}`")
+                )
+        for row, text in faults:
+            self.sheet.fault([row], text)
+            values[row] = np.nan
+        return values
+
+    def finish(self, *filled: Floats, may_be_empty: bool = False) -> Mask:
+        """The rows to keep. Raises InputError for the faults found, or for a table without rows."""
+        sheet, blamed = self.sheet, len(self.sheet.faults)
+        if filled and not blamed:
+            sheet.fault(np.isnan(filled).any(axis=0), "a cell that is needed is empty; fill it")
+        sound = sheet.sound_rows(self.options.skip_bad_rows) & ~np.isnan(np.sum(filled, axis=0))
+        if not (sound.any() or may_be_empty):
+            raise InputError(f"{sheet.source} has no rows that can be read. Add some.")
+        finish: Mask = sound
+        return finish
+
+    def origin(self, kept: Mask | Ints, question: str = "") -> Origin:
+        sheet, headings = self.sheet, {role: column.heading for role, column in self.used.items()}
+        return Origin(
+            sheet.source,
+            sheet.lines,
+            headings,
+            tuple(dict.fromkeys(sheet.notes)),
+            sheet.format,
+            question,
+        ).take(kept)
+
+    def unused(self) -> Columns:
+        taken, unused = {column.place for column in self.used.values()}, Columns()
+        for place, (heading, column) in enumerate(
+            zip(self.sheet.headings, self.sheet.columns, strict=True)
+        ):
+            if place not in taken and (heading or texts_of(column).any()):
+                name = heading if heading and heading not in unused else f"{heading}_{place + 1}"
+                unused[name] = column if column.dtype == object else texts_of(column).astype(object)
+        return unused
 
     @cached_property
-    def _decimal_mark(self) -> str | None:
+    def decimal_mark(self) -> str | None:
         """Coordinates never have thousands, so they show the file's decimal mark."""
         text = "".join(
-            cell for r in (RA, DEC) for c in self.candidates(r) for cell in c.cells[:999]
+            "".join(texts_of(c.values[:999])) for r in (h.RA, h.DEC) for c in self.candidates(r)
         )
         return "," if "," in text else "." if "." in text else None
 
@@ -227,32 +261,52 @@ class Reading:
 
     def _role_named(self, key: str) -> Role:
         for role in self._roles:
-            if match(role, key) or key == role.name:
+            if key == role.name or h.match(role, key):
                 return role
-        names = (role.name for role in self._roles)
-        raise InputError(f"No column can be {key!r} here. {suggest(key, names)}")
+        raise InputError(
+            f"No column can be {key!r} here. {suggest(key, (r.name for r in self._roles))}"
+        )
 
     def _matches(self, role: Role, headings: Sequence[str]) -> list[tuple[int, Match]]:
-        chosen = self._chosen.get(role)
-        if chosen is not None:
-            places = [i for i, h in enumerate(headings) if h.lower() == chosen.strip().lower()]
-            # The unit may still stand in the heading's brackets or at its end.
-            tail = "".join(chosen.partition("(")[1:] or chosen.partition("[")[1:])
-            spellings = (chosen, role.aliases.split()[0] + tail, role.name)
+        if role in self._chosen:
+            # The unit may stand in the heading, in brackets added to it, or in the role's name.
+            key, chosen = self._chosen[role]
+            stem, bracket, unit = chosen.replace("[", "(").partition("(")
+            places = [
+                n
+                for name in (chosen, stem)
+                for n, own in enumerate(headings)
+                if _spaced(own) == _spaced(name)
+            ]
+            ways = [
+                h.match(role, name)
+                for name in (f"{role.name.split('_')[0]} {bracket}{unit}", chosen, key)
+            ]
             matched = next(
-                filter(None, (match(role, s) for s in spellings)), Match(0, None, "", "")
+                (way for way in ways if way and way.unit),
+                h.match(role, key) or Match(0, None, "", ""),
             )
-            return [(place, matched) for place in places[:1]]
-        reserved = {heading.lower() for heading in self._chosen.values()}
-        matches = ((i, match(role, h)) for i, h in enumerate(headings) if h.lower() not in reserved)
+            return [(place, matched._replace(rank=0)) for place in places[:1]]
+        reserved = self.ignored | {_spaced(heading) for _, heading in self._chosen.values()}
+        matches = (
+            (n, h.match(role, own))
+            for n, own in enumerate(headings)
+            if _spaced(own) not in reserved
+        )
         found = [(place, matched) for place, matched in matches if matched]
-        return found or (self._matches(DATE, headings) if role is START else [])
+        return found or (self._matches(h.DATE, headings) if role is h.START else [])
 
     def _lacking(self, headings: Sequence[str], chosen: Iterable[Role] = ()) -> list[Role]:
-        lacking = [role for role in (*chosen, *self._needed) if not self._matches(role, headings)]
-        if not any(self._matches(role, headings) for role in self._one_of):
-            lacking += self._one_of
-        return lacking
+        """Half a position is a slip, even where names alone would do."""
+        present = [
+            role for role in (h.RA, h.DEC) if role in self._roles and self._matches(role, headings)
+        ]
+        needed = [[h.RA, h.DEC]] if len(present) == 1 else self._needed
+        ways = [
+            [role for role in (*chosen, *roles) if not self._matches(role, headings)]
+            for roles in needed
+        ]
+        return ways[0] if all(ways) else []
 
     def _known_headings(self, headings: Sequence[str]) -> int:
         if len(headings) > 2000 or self._lacking(headings):
@@ -260,18 +314,27 @@ class Reading:
         return sum(bool(self._matches(role, headings)) for role in self._roles)
 
 
-def plain_numbers(texts: Sequence[str]) -> Floats | None:
+def _spaced(heading: str) -> str:
+    return " ".join(heading.lower().split())
+
+
+def plain_numbers(column: Column, decimal_mark: str | None = ".") -> Floats | None:
     """The quick way, for a column of nothing but ordinary numbers and empty cells."""
+    values = column.values
     with suppress(ValueError):
-        values = np.array([float(text or "nan") for text in texts])
-        if not np.isinf(values).any() and "_" not in "".join(texts):
-            return values
+        if values.dtype.kind not in "fiu":
+            texts = column.cells
+            if decimal_mark == "," or (np.strings.find(texts, "_") >= 0).any():
+                return None
+            texts[texts == ""], values = "nan", texts
+        if not np.isinf(numbers := values.astype(float)).any():
+            return numbers
     return None
 
 
 def each(column: Column, faults: Faults, parse: Callable[[str], float]) -> Floats:
-    values = np.full(len(column.cells), np.nan)
-    for row, text in enumerate(column.cells):
+    values = np.full(len(column.values), np.nan)
+    for row, text in enumerate(column.cells.tolist()):
         if text.lower() not in cells.BLANK:
             try:
                 values[row] = parse(text)

@@ -1,38 +1,31 @@
 """Footprints from files: an outline, or a HEALPix map."""
 
-import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from skysched.core.arrays import Floats, Mask
 from skysched.core.errors import InputError
+from skysched.formats import headings as h
 from skysched.formats import positions
-from skysched.formats.headings import DEC, RA
-from skysched.formats.reading import NoHeaderError, Reading
+from skysched.formats.reading import Reading
+from skysched.formats.sheet import Options
 
 
 def read_outline(path: str | Path) -> tuple[Floats, Floats]:
     """RA and declination in degrees, a corner a line, with or without a header."""
+    options = Options("table", ra_unit="degrees")
     try:
-        reading = Reading(path, positions.ROLES, (RA, DEC))
-    except NoHeaderError as bare:
-        corners = [
-            re.split(r"\s*;\s*|,\s+|\s+" if re.search(r"[\s;]", line) else ",", line)
-            for line in bare.lines
-        ]
-        if {len(corner) for corner in corners} != {2}:
-            raise InputError(
-                f"{path} is not an outline. Give RA and declination on each line."
-            ) from None
-        ra, dec = zip(*corners, strict=True)
-        reading = Reading({"ra": ra, "dec": dec}, positions.ROLES, (RA, DEC))
-        reading.sheet.source = str(path)
-    ra_deg, dec_deg, _ = positions.read_positions(reading, "degrees")
-    reading.finish()
-    if len(ra_deg) < 3:
-        raise InputError(f"{path} has {len(ra_deg)} corners. An outline needs 3 or more.")
-    return ra_deg, dec_deg
+        reading = Reading(path, positions.ROLES, [(h.RA, h.DEC)], options)
+    except InputError:
+        reading = Reading(
+            path, positions.ROLES, [(h.RA, h.DEC)], replace(options, headings=["ra", "dec"])
+        )
+    place = positions.read_positions(reading)
+    if (corners := reading.finish(place["ra_deg"], place["dec_deg"]).sum()) < 3:
+        raise InputError(f"{path} has {corners} corners. An outline needs 3 or more.")
+    return place["ra_deg"], place["dec_deg"]
 
 
 class HealpixRegion:
@@ -44,12 +37,10 @@ class HealpixRegion:
 
         try:
             table, header = fits.getdata(path, 1, header=True, memmap=False)
-            names = [name for name in table.names if name.upper() != "PIXEL"]
-            values = np.ravel(table[names[0]]) if names else np.ones(len(table))
-            partial = len(names) < len(table.names)
-            self._pixels = (
-                np.ravel(table["PIXEL"])[values > 0] if partial else np.flatnonzero(values > 0)
-            )
+            explicit = header.get("INDXSCHM") == "EXPLICIT" or "PIX" in table.names[0].upper()
+            values = np.ravel(table.field(int(explicit))) if len(table.names) > explicit else 1
+            pixels = np.ravel(table.field(0)) if explicit else np.arange(np.size(values))
+            self._pixels = pixels[np.broadcast_to(values, pixels.shape) > 0]
             frame = {"C": "icrs", "G": "galactic", "E": "barycentricmeanecliptic", "Q": "icrs"}
             system = (
                 str(header.get("COORDSYS", "C")).upper().replace("EQU", "Q").replace("ICRS", "C")
@@ -58,6 +49,8 @@ class HealpixRegion:
                 "nested" if header["ORDERING"].upper().startswith("NEST") else header["ORDERING"]
             )
             self._grid = HEALPix(header["NSIDE"], order.lower(), frame[system[0]])
+            if not explicit and len(pixels) != self._grid.npix:
+                raise ValueError(f"it has {len(pixels):,} of {self._grid.npix:,} pixels")
         except (OSError, LookupError, ValueError, AttributeError, TypeError) as problem:
             raise InputError(
                 f"{path} is not a HEALPix map in FITS, with NSIDE and ORDERING: {problem}"

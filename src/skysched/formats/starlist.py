@@ -1,112 +1,188 @@
-"""Keck and Lick starlists: a name, a position, an equinox and key=value pairs on each line."""
+"""Catalogues with a target on each line: Keck's, Lick's, Magellan's, and a plain name and place."""
 
-import math
 import re
-from pathlib import Path
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import unquote
 
-from skysched.core.arrays import Columns
-from skysched.formats import cells
-from skysched.formats.sheet import Sheet, sheet_of_records
+import numpy as np
 
-_NAME_WIDTH = 15
-_LINE = re.compile(
-    r"(?P<name>\S.{0,60}?)\s+(?P<ra>\d\d?[\s:]+\d\d?[\s:]+\d\d?(?:\.\d*)?)"
-    r"\s+(?P<dec>[-+−]?\s?\d\d?[\s:]+\d\d?[\s:]+\d\d?(?:\.\d*)?)"
-    r"\s+(?P<equinox>(?i:[jb]?\d{4}(?:\.\d*)?|app))(?P<rest>(?:[\s#].*)?)"
+from skysched.core.errors import InputError
+from skysched.formats.delimited import TRIPLE
+from skysched.formats.sheet import Sheet
+from skysched.model.targets import RANGES
+
+# The columns that our starlists keep, in a comment, since Keck rejects unknown keys.
+COMMENTED = (
+    "name",
+    "start_utc",
+    "end_utc",
+    "filter",
+    "weight",
+    "earliest_utc",
+    "latest_utc",
+    *list(RANGES)[2:],
 )
-_PAIR = re.compile(r"(\w+)\s*=\s*(\S+)")
-# The columns that a starlist keeps, in a comment, since Keck rejects unknown keys.
-_COMMENTED = (
-    "name", "start_utc", "end_utc", "exposure_s", "count", "filter", "priority", "earliest_utc",
-    "latest_utc", "max_airmass", "min_altitude_deg", "min_moon_separation_deg", "goal_s", "visits",
-    "min_gap_s", "required",
-)  # fmt: skip
-_KECK_KEYS = ("rotdest", "rotmode", "wrap", "vmag", "rmag", "raoffset", "decoffset", "lgs")
+KECK_KEYS = (
+    "rotdest",
+    "rotmode",
+    "wrap",
+    "raoffset",
+    "decoffset",
+    "dra",
+    "ddec",
+    "lgs",
+    "b-v",
+    "b-r",
+)
+
+_SHORT = rf"{TRIPLE}|\d\d?[ :]\d\d?\.\d*|\d\d?\.\d*"  # Lick stops at a decimal point.
+_SIGN, _REST = r"[-+−]?\s?", r"(?P<rest>(?:[\s#].*)?)"
+_YEAR = r"(?i:[jb]\d{4}(?:\.\d*)?|app|1950|2000|(?:19(?!00)|20)\d\d\.\d*)"
+_MAGELLAN = (
+    r"\d+\s+(?P<name>\S+)\s+(?P<ra>\S+)\s+(?P<dec>\S+)\s+(?P<equinox>\d{4}\S*)\s+(?P<pmra>\S+)\s+"
+    r"(?P<pmdec>\S+)\s+(?P<rot_angle>\S+)\s+(?P<rot_mode>(?i:off|equ|grv|hrz))"
+    r"(?:(?:\s+[^\s#]+){6}(?:\s+(?:0\.?0*|(?P<pm_epoch>\d{4}\S*)))?)?(?P<rest>\s*(?:#.*)?)"
+)
+_PLAIN = [
+    rf'"?(?P<name>[^"]{{1,60}}?)"?\s+(?P<ra>{ra})\s+(?P<dec>{dec})(?P<rest>\s*(?:#.*)?)'
+    for ra, dec in [(TRIPLE, _SIGN + TRIPLE), (r"(?<![.]\d\s)\d+[.:h]\S+", r"[-+−]?\d+[.:d]\S+")]
+]
+_PAIR = re.compile(r"([\w-]+)\s*=\s*(\S+)")
 
 
-def read_starlist(source: str, lines: list[str]) -> Sheet | None:
-    """None for any other layout."""
-    listed = {n: line.strip() for n, line in enumerate(lines, 1) if line.strip()[:1] not in "#"}
-    found = {n: match for n, line in listed.items() if (match := _LINE.fullmatch(line))}
-    if not found:
-        return None
-    entries = [_entry(match) for match in found.values()]
-    kecks = all(match.start("ra") > _NAME_WIDTH for match in found.values())
-    sheet = sheet_of_records(source, entries, list(found))
-    for number in listed.keys() - found.keys():
-        if number > min(found) or sum(map(str.isdigit, listed[number])) > 10:  # Else a title.
-            cure = "write name, hh mm ss, dd mm ss and equinox"
-            sheet.faults.append((number, f"{listed[number]!r} is not a starlist line; {cure}"))
-    _name_proper_motions(sheet, kecks)
+def read_catalogue(source: str, lines: Iterable[str], format: str | None) -> Sheet:
+    """`format` is a dialect, "plain", or None to tell Keck's from Lick's by what is in the file."""
+    patterns, comments = _patterns(format), ["#", "```"]
+    entries, numbers, faults, literal = list[dict[str, Any]](), [], [], dict[str, str]()
+    for number, line in enumerate(lines, 1):
+        text = _unseparated(line)
+        if text.startswith("!Data"):
+            (patterns, literal), format = _directed(text) or (_patterns("lick"), {}), "lick"
+        elif text.startswith("!Comment"):
+            comments = re.findall(r"[^\s{}^*\\]+", text.removeprefix("!Comment"))
+        elif found := not text.startswith(tuple(comments)) and _matched(patterns, text):
+            entries.append(
+                literal | _entry(found) | ({"indented": "yes"} if line[:1].isspace() else {})
+            )
+            numbers.append(number)
+        elif text and not text.startswith(tuple(comments)) and not _is_title(text, bool(entries)):
+            cure = (
+                "write a name, RA, declination and equinox, or give `headings=['name', 'ra', "
+                "'dec', ...]`"
+            )
+            faults.append((number, f"{text[:90]!r} is not a catalogue line; {cure}"))
+    sheet = Sheet.of_records(source, entries, lines=np.array(numbers, int), faults=faults)
+    _in_dialect(sheet, format or _dialect(source, entries))
     return sheet
 
 
-def _entry(match: re.Match[str]) -> dict[str, str]:
-    from urllib.parse import unquote
-
-    keys, _, comment = match["rest"].partition("#")
-    ours = {key: unquote(value) for key, value in _PAIR.findall(comment) if key in _COMMENTED}
-    position = {key: match[key] for key in ("name", "ra", "dec", "equinox")}
-    return position | dict(_PAIR.findall(keys)) | ours
-
-
-def _name_proper_motions(sheet: Sheet, keck_layout: bool) -> None:
-    """Keck's are in seconds of time and arcseconds a year; Lick's are in milliarcseconds."""
-    at = {h.lower(): i for i, h in enumerate(sheet.headings) if h.lower() in ("pmra", "pmdec")}
-    try:
-        values = {h: [cells.number(c or "0") for c in sheet.columns[i]] for h, i in at.items()}
-        dec_deg = [cells.angle(cell)[0] for cell in sheet.columns[2]]
-    except ValueError:
-        values, keck_layout = {}, False  # The reader reports the cell.
-    fastest = {"pmra": 1, "pmdec": 11}  # Barnard's star would pass; a value in mas seldom does.
-    keck = keck_layout and all(max(map(abs, values[h])) < fastest[h] for h in at)
-    for heading, index in at.items():
-        sheet.headings[index] = f"{heading} [{'arcsec' if keck else 'mas'}/yr]"
-    if keck and "pmra" in at:
-        pairs = zip(values["pmra"], dec_deg, strict=True)
-        sheet.columns[at["pmra"]] = [str(15 * s * math.cos(math.radians(d))) for s, d in pairs]
-    if at:
-        sheet.notes.append(f"Proper motions were read in {'Keck' if keck else 'Lick'}'s units.")
+def catalogue_format(head: list[str]) -> str | None:
+    """It is "starlist" for either Keck's or Lick's."""
+    texts = [_unseparated(line) for line in head if line.strip()]
+    for format in ("magellan", "starlist", "plain"):
+        for above, text in zip(["", *texts], texts, strict=False):
+            if text[:1] != "#" and _matched(_patterns(format), text):
+                # A header that we do not know may say that these are not RA and declination.
+                headed = format == "plain" and len(above.lstrip("# ").split()) == 3
+                return None if headed and "=" not in above else format
+            if text.startswith("!Data"):
+                return "starlist"
+    return None
 
 
-def write_starlist(columns: Columns, path: Path) -> None:
-    """A Keck starlist. Names are cut to 15 characters and kept distinct."""
-    from urllib.parse import quote
+def _patterns(format: str | None) -> list[str]:
+    year = r"\S+" if format in ("keck", "lick") else _YEAR
+    starlist = [
+        rf"(?P<name>{name})\s+(?P<ra>{angle})\s+(?P<dec>{_SIGN}(?:{angle}))\s+(?P<equinox>{equinox}){_REST}"
+        for name, angle, equinox in [(r"\S.{0,60}?", TRIPLE, _YEAR), (r"\S+", _SHORT, year)]
+    ]
+    return {"magellan": [_MAGELLAN], "plain": _PLAIN}.get(format or "", starlist)
 
-    lines, labels = [], dict[str, str]()
-    taken: set[str] = set()
-    for values in zip(*(column.tolist() for column in columns.values()), strict=True):
-        row = {k: v for k, v in zip(columns, values, strict=True) if v == v and v != ""}
-        name = row["name"]
-        if name not in labels:
-            labels[name] = _label(name, taken)
-        if labels[name] == name:
-            del row["name"]
-        keys = [
-            f"{k.lower()}={quote(str(v), '+')}" for k, v in row.items() if k.lower() in _KECK_KEYS
-        ]
-        if "pm_dec_mas_per_yr" in row or "pm_ra_mas_per_yr" in row:
-            east_s = row.get("pm_ra_mas_per_yr", 0) / 15e3 / math.cos(math.radians(row["dec_deg"]))
-            keys += [f"pmra={east_s:.7f}", f"pmdec={row.get('pm_dec_mas_per_yr', 0) / 1e3:.6f}"]
-        ours = [f"{key}={quote(str(row[key]), ':+')}" for key in _COMMENTED if key in row]
-        ra = _sexagesimal(round(row["ra_deg"] * 240, 3) % 86_400, 3)
-        dec = "+-"[row["dec_deg"] < 0] + _sexagesimal(round(abs(row["dec_deg"]) * 3600, 2), 2)
-        lines.append(
-            " ".join([labels[name].ljust(_NAME_WIDTH), ra, dec, "2000.0", *keys, "#", *ours])
+
+def _unseparated(line: str) -> str:
+    """Commas or semicolons may part a name, RA, declination and equinox."""
+    parts = re.split(r"\s*[,;]\s*", (line := line[:5000].strip()).rstrip(",; "))
+    whole = len(parts) == 3 or (len(parts) == 4 and re.fullmatch(_YEAR, parts[3]))
+    return "   ".join(parts) if whole and not re.search(TRIPLE, parts[0]) else line.rstrip(",; ")
+
+
+def _matched(patterns: list[str], text: str) -> re.Match[str] | None:
+    return next(filter(None, (re.fullmatch(pattern, text) for pattern in patterns)), None)
+
+
+def _is_title(text: str, after_entries: bool) -> bool:
+    """Or a line of Apache Point's defaults, in the one frame that needs no more said."""
+    if re.search(r"(?i)\bcsys\s*=", text):
+        return bool(re.search(r"(?i)\bcsys\s*=\s*icrs\s*(;|$)", text)) and not re.search(
+            r"\d:\d", text
         )
-    path.write_text("".join(line.rstrip("# ") + "\n" for line in lines), encoding="ascii")
+    return not after_entries and len(re.findall(r"\d+(?:-\d+-\d+)?", text)) < 4
 
 
-def _label(name: str, taken: set[str]) -> str:
-    plain = label = re.sub(r"[^ -~]|[#=]", "_", name)[:_NAME_WIDTH].strip() or "_"
-    copy = 1
-    while label in taken:
-        copy += 1
-        label = f"{plain[: _NAME_WIDTH - len(str(copy)) - 1]}~{copy}"
-    taken.add(label)
-    return label
+def _directed(directive: str) -> tuple[list[str], dict[str, str]] | None:
+    """Lick's !Data line names the fields in their order, and may give some a fixed value."""
+    text = re.sub(r"\{(\w+) %s\}", r"\1", directive.removeprefix("!Data"))
+    text = re.sub(r"\b(ra|dec)_([hd])\s+\1_m\s+\1_s\b", r"\1_\2ms", text)
+    pattern, literal = "", {}
+    for name, form, bare in re.findall(r"\{(\w+)\s+([^}]*)\}|(\S+)", text):
+        key, _, unit = (name or bare).partition("_")
+        if form and form[0] not in "%*":
+            literal[key] = form.strip()
+        elif key in ("keyval", "comment"):
+            pattern += _REST * ("<rest>" not in pattern)
+        elif key == "mag":
+            pattern += r"(?:\s+(?P<mag>-?\d+\.?\d*)(?!\S))?"
+        else:
+            cell = rf"{_SIGN}(?:{_SHORT}|\d+[ :]\d+[ :]\S+)" if unit.endswith("ms") else r"\S+"
+            cell = f".{{{width[1]}}}" if (width := re.fullmatch(r"%(\d+)", form)) else cell
+            group = "ra_dms" if (key, unit[:1]) == ("ra", "d") else key
+            known = key in ("name", "ra", "dec", "equinox") and f"<{group}>" not in pattern
+            pattern += r"\s+" * bool(pattern) + (
+                f"(?P<{group}>{cell})" if known else rf"(?:{cell})" if key == "skip" else "(?!)"
+            )
+    return ([pattern + _REST * ("<rest>" not in pattern)], literal) if pattern else None
 
 
-def _sexagesimal(seconds: float, decimals: int) -> str:
-    minutes, rest = divmod(seconds, 60)
-    return f"{minutes // 60:02.0f} {minutes % 60:02.0f} {rest:0{decimals + 3}.{decimals}f}"
+def _entry(found: re.Match[str]) -> dict[str, str]:
+    entry = {key: value.strip() for key, value in found.groupdict("").items()}
+    keys, _, comment = entry.pop("rest").partition("#")
+    ours = {key: unquote(value) for key, value in _PAIR.findall(comment) if key in COMMENTED}
+    remark = _PAIR.sub("", keys) + _PAIR.sub(lambda pair: pair[0] * (pair[1] not in ours), comment)
+    entry |= {key.lower(): value for key, value in _PAIR.findall(keys)} | ours
+    return entry | {"comment": " ".join(remark.split())} if remark.strip() else entry
+
+
+def _dialect(source: str, entries: list[dict[str, str]]) -> str:
+    """It matters only to a proper motion, and to an equinox from 1951 to 1975."""
+    keys, names = {key for entry in entries for key in entry}, [entry["name"] for entry in entries]
+    motions = [
+        entry.get(key, "0").strip("+-0.") and entry[key]
+        for entry in entries
+        for key in ("pmra", "pmdec")
+    ]
+    keck = keys & {*KECK_KEYS, "count"} or any(" " in name and len(name) <= 15 for name in names)
+    # No star moves by 100 seconds of time, or arcseconds, in a year.
+    lick = keys & {"pri", "pmepoch"} or (
+        any(motions) and all(re.match(r"[-+]?[1-9]\d\d", m) for m in motions if m)
+    )
+    if bool(keck) != bool(lick):
+        return "keck" if keck else "lick"
+    if any(motions) or any("1951" <= entry["equinox"] < "1975.01" for entry in entries):
+        raise InputError(
+            f"{source} could be Keck's starlist or Lick's, whose proper motions and old equinoxes "
+            "differ. Give `format='keck'` or `format='lick'`."
+        )
+    return "keck"
+
+
+def _in_dialect(sheet: Sheet, format: str) -> None:
+    units = {"pmra": "pmra [s/yr]", "pmdec": "pmdec [arcsec/yr]"} if format != "lick" else {}
+    units |= {"ra": "ra [hms]"} if format != "plain" else {}
+    sheet.format, sheet.headings = (
+        format,
+        [units.get(heading, heading) for heading in sheet.headings],
+    )
+    if format == "lick" and "equinox" in sheet.headings:
+        years = sheet.columns[sheet.headings.index("equinox")]
+        years[:] = ["B" * ("1" <= year < "1975.01") + year for year in years]

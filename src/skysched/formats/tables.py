@@ -1,31 +1,29 @@
-"""Formats that other libraries read, and tables already in memory."""
+"""Formats that other libraries read, and tables already in memory. Types and units are kept."""
 
 import datetime as dt
 import io
-import json
 import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skysched.core.errors import InputError
-from skysched.formats.delimited import HeaderTest, sheet_of_rows
-from skysched.formats.sheet import Sheet, cell, require_at_most, sheet_of_records
+from skysched.formats import headings as h
+from skysched.formats.delimited import HEAD, HeaderTest, sheet_of_rows
+from skysched.formats.sheet import TEXT, Options, Sheet, chosen_table
 from skysched.sky.positions import columns_of_coord
 
 
 def sheet_of_table(source: str, table: Any) -> Sheet:
-    """From an astropy Table, a pandas DataFrame, a Plan, or a mapping of headings to columns."""
-    table = table.columns if hasattr(table, "to_table") and hasattr(table, "page") else table
-    if hasattr(table, "icrs"):
-        table = {"coord": table.reshape(-1)}
+    """From a Table, a DataFrame, a mapping of columns, a SkyCoord or astroplan's FixedTargets."""
     if isinstance(table, list | tuple) and all(hasattr(target, "coord") for target in table):
-        places = [columns_of_coord(target.coord) for target in table]
-        rows = (
-            {k: v[0] for k, v in p.items()} | {"name": t.name}
-            for p, t in zip(places, table, strict=True)
-        )
-        return sheet_of_records(source, rows)
+        rows = [
+            {k: v[0] for k, v in columns_of_coord(t.coord).items()} | {"name": t.name}
+            for t in table
+        ]
+        return Sheet.of_records(source, rows)
+    table = {"coord": table} if hasattr(table, "icrs") else table
     if not hasattr(table, "items"):
         raise InputError(
             f"Cannot read a {type(table).__name__}. Give a path, a table or a dict of columns."
@@ -34,105 +32,162 @@ def sheet_of_table(source: str, table: Any) -> Sheet:
         table = table.reset_index(allow_duplicates=True)
     sheet = Sheet(source, [], [])
     for heading, column in table.items():
-        require_at_most(len(column), source)
-        parts = {str(heading): column}
-        if hasattr(column, "icrs"):
-            parts = columns_of_coord(column)
-        for name, values in parts.items():
-            unit = str(getattr(values, "unit", None) or "")
-            sheet.headings.append(f"{name} [{unit}]" if unit else name)
-            sheet.columns.append(_texts(values))
-    if len({len(column) for column in sheet.columns}) > 1:
+        unit = str(getattr(column, "unit", None) or "")
+        parts = (
+            columns_of_coord(column)
+            if hasattr(column, "icrs")
+            else {f"{heading} [{unit}]" if unit else str(heading): _cells(column)}
+        )
+        sheet.headings += parts
+        sheet.columns += parts.values()
+    if len({column.shape for column in sheet.columns}) > 1 or not all(
+        c.ndim for c in sheet.columns
+    ):
         raise InputError(f"The columns of {source} differ in length. Give each a value a row.")
     return sheet
 
 
-def _texts(column: Any) -> list[str]:
-    if hasattr(column, "isot"):
-        return [f"{time}Z" for time in column.utc.isot]
-    values = np.asarray(column)
-    if values.dtype.kind == "S":
-        values = np.char.decode(values, "utf-8")
+def _cells(column: Any) -> NDArray[Any]:
+    with warnings.catch_warnings(action="ignore"):  # ERFA doubts future leap seconds.
+        values = np.asarray(column.utc.isot + "Z" if hasattr(column, "isot") else column)
+    if values.ndim > 1 or values.dtype.kind in "OS":
+        values = np.array(
+            [v.decode() if isinstance(v, bytes) else "" if v is None else str(v) for v in values],
+            TEXT,
+        )
+    values = values.astype(values.dtype.newbyteorder("=")) if values.dtype.kind in "fiu" else values
     hidden = getattr(column, "mask", None)
-    texts = [cell(value) for value in (values if values.dtype.kind in "fM" else values.tolist())]
-    if isinstance(hidden, np.ndarray) and hidden.ndim == 1:
-        return ["" if masked else text for text, masked in zip(texts, hidden, strict=True)]
-    return texts
+    if isinstance(hidden, np.ndarray) and hidden.shape == values.shape and hidden.any():
+        return (
+            np.where(hidden, np.nan, values)
+            if values.dtype.kind == "f"
+            else np.where(hidden, "", values.astype(TEXT))
+        )
+    return values
 
 
-def read_with_astropy(source: str, content: bytes, format: str) -> Sheet:
+def read_ascii(source: str, text: str, format: str) -> Sheet:
+    """ECSV, IPAC or a machine-readable table."""
     from astropy.table import Table
 
-    data = (
-        content.decode("utf-8-sig").splitlines() if format == "ascii.ecsv" else io.BytesIO(content)
+    table = Table.read(text.replace("\r\n", "\n").split("\n"), format=f"ascii.{format}")
+    keywords = (
+        {key.upper(): entry["value"] for key, entry in table.meta.get("keywords", {}).items()}
+        if format == "ipac"
+        else table.meta
     )
-    names = {"use_names_over_ids": True} if format == "votable" else {}
-    with warnings.catch_warnings(action="ignore"):
-        table = Table.read(data, format=format, **names)
-    sheet = sheet_of_table(source, table)
-    if format == "fits" and table.meta.get("ESCAPED"):
-        sheet.headings = [_unescaped(heading) for heading in sheet.headings]
-        sheet.columns = [[_unescaped(text) for text in column] for column in sheet.columns]
-    if "EQUINOX" in table.meta and "equinox" not in map(str.lower, sheet.headings):
-        sheet.headings.append("equinox")
-        sheet.columns.append([str(table.meta["EQUINOX"])] * len(sheet))
-    return sheet
+    return _in_frame(
+        sheet_of_table(source, table), keywords.get("RADESYS"), keywords.get("EQUINOX")
+    )
+
+
+def read_fits(source: str, content: bytes, options: Options) -> Sheet:
+    from astropy.io import fits
+    from astropy.table import Table
+
+    with fits.open(io.BytesIO(content)) as units:
+        tables = {
+            unit.name or f"HDU {n}": unit
+            for n, unit in enumerate(units)
+            if hasattr(unit, "columns")
+        }
+        unit = chosen_table(source, tables, options)
+        keys = dict(units[0].header) | dict(unit.header)
+        sheet = sheet_of_table(source, Table.read(unit, astropy_native=True))
+    if keys.get("ESCAPED"):  # Ours, since FITS holds only ASCII.
+        sheet.headings = [*map(_unescaped, sheet.headings)]
+        sheet.columns = [
+            np.array([*map(_unescaped, c)], TEXT) if c.dtype.kind in "TU" else c
+            for c in sheet.columns
+        ]
+    return _in_frame(sheet, keys.get("RADESYS", keys.get("RADECSYS")), keys.get("EQUINOX"))
 
 
 def _unescaped(text: str) -> str:
     return text.encode("ascii").decode("unicode_escape") if "\\" in text else text
 
 
-def read_workbook(source: str, content: bytes, recognises: HeaderTest) -> Sheet | None:
-    """The one worksheet that has a header. None if none has."""
+def read_votable(source: str, content: bytes, options: Options) -> Sheet:
+    from astropy.io import votable
+
+    file = votable.parse(io.BytesIO(content))
+    table = chosen_table(
+        source, {t.name or f"TABLE {n}": t for n, t in enumerate(file.iter_tables(), 1)}, options
+    )
+    sheet = sheet_of_table(source, table.to_table(use_names_over_ids=True))
+    systems = {system.ID: system for system in file.iter_coosys()}
+    angles = sorted(
+        (found.preference, n)
+        for n, f in enumerate(table.fields)
+        if (found := h.match(h.RA, f.name))
+    )
+    system = systems.get(
+        table.fields[angles[0][1]].ref if angles else None,
+        next(iter(systems.values()), None) if len(systems) == 1 else None,
+    )
+    if system is None:
+        return sheet
+    if system.epoch and not any(h.match(h.EPOCH, heading) for heading in sheet.headings):
+        sheet.add("pm_epoch", system.epoch)
+    return _in_frame(sheet, (system.system or "").removeprefix("eq_"), system.equinox)
+
+
+def _in_frame(sheet: Sheet, frame: str | None, equinox: Any) -> Sheet:
+    """What a file declares of all its rows becomes a column, which any other must agree with."""
+    frame, year = (frame or "").upper().strip(), str(equinox or "").strip("'\" ")
+    if frame in ("FK4", "FK5") and year:
+        year = "BJ"[frame == "FK5"] + year.lstrip("BJ")
+    if declared := (year if frame in ("", "FK4", "FK5") else "") or frame:
+        sheet.add("equinox", declared)
+    return sheet
+
+
+def read_workbook(source: str, content: bytes, recognises: HeaderTest, options: Options) -> Sheet:
     import openpyxl
 
-    with warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    saved, typed = (
+        openpyxl.load_workbook(io.BytesIO(content), True, data_only=only) for only in (True, False)
+    )
     sheets = {}
-    for page in book.worksheets:
-        page.reset_dimensions()
-        rows = [(n, list(map(_shown, row))) for n, row in enumerate(page.values, 1)]
-        for line, cells in rows[:200]:
-            if recognises(cells):
-                sheets[page.title] = sheet_of_rows(source, cells, rows[line:])
-                break
-    if len(sheets) > 1:
-        raise InputError(
-            f"{source} has a list on more than one sheet: {', '.join(sheets)}. Keep only one."
-        )
-    return next(iter(sheets.values()), None)
+    for values, formulas in zip(saved.worksheets, typed.worksheets, strict=True):
+        values.reset_dimensions(), formulas.reset_dimensions()
+        rows = [
+            (n, [*map(_shown, *pair)])
+            for n, pair in enumerate(zip(values.values, formulas.values, strict=True), 1)
+        ]
+        headers = [(0, [*options.headings])] if options.headings else rows[:HEAD]
+        if header := next((row for row in headers if recognises(row[1])), None):
+            width = max(len(cells) for _, cells in [header, *rows[header[0] :]])
+            sheets[values.title] = sheet_of_rows(
+                source, (header[1] + [""] * width)[:width], rows[header[0] :], options
+            )
+    sheet: Sheet = chosen_table(source, sheets, options) if sheets else Sheet(source, [], [])
+    return sheet
 
 
-def _shown(value: Any) -> str:
+def _shown(value: Any, formula: Any) -> str:
     """A spreadsheet takes a typed 25:30:00 for a duration."""
+    if value is None:
+        return (
+            ""
+            if formula is None or '""' in str(formula)
+            else "#UNSAVED! (a formula with no saved value)"
+        )
     if not isinstance(value, dt.timedelta):
-        return cell(value)
+        return str(value).strip()
     minutes, seconds = divmod(abs(value).total_seconds(), 60)
     return f"{'-' * (value.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
 
 
-def read_json(source: str, text: str) -> Sheet:
-    """An array of objects, which a SISPI script is too."""
-    try:
-        entries = json.loads(text)
-    except json.JSONDecodeError as problem:
-        raise InputError(
-            f"{source}, line {problem.lineno}: {problem.msg}. Mend the JSON."
-        ) from None
-    except (ValueError, RecursionError) as problem:
-        raise InputError(f"{source}: {problem}. Mend the JSON.") from None
-    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        raise InputError(f"{source} is JSON, but not an array of objects. Give an object a row.")
-    kinds = [
-        {key.lower(): value for key, value in entry.items()}.get("exptype") for entry in entries
-    ]
-    on_sky = [str(kind or "object").strip().lower() == "object" for kind in kinds]
-    if kinds and not any(on_sky):
-        raise InputError(f"{source} has no entry on the sky: expType is {kinds[0]!r}, not object.")
-    sheet = sheet_of_records(source, (e for e, kept in zip(entries, on_sky, strict=True) if kept))
-    if not all(on_sky):
-        sheet.notes.append(
-            f"Entries whose expType is not object were skipped: {on_sky.count(False)}."
-        )
-    return sheet
+def read_ds9(source: str, text: str) -> Sheet:
+    """The centre of each shape, named by its text."""
+    from regions import Regions
+
+    with warnings.catch_warnings(action="error"):  # It only warns of a shape that it skips.
+        shapes = Regions.parse(text, format="ds9")
+    places = [shape.center.icrs for shape in shapes]
+    rows = zip(shapes, places, strict=True)
+    return Sheet.of_records(
+        source,
+        [{"name": s.meta.get("text"), "ra_deg": p.ra.deg, "dec_deg": p.dec.deg} for s, p in rows],
+    )

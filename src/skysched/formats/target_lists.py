@@ -1,130 +1,137 @@
 """Lists of targets and fields, read and written."""
 
-from collections.abc import Mapping
+import re
+from functools import cache
 
 import numpy as np
 
-from skysched.core.arrays import Columns, Floats, Ints
+from skysched.core.arrays import Columns, Floats, Ints, Texts
 from skysched.core.errors import InputError
-from skysched.core.times import TimeLike, iso_utc
+from skysched.core.times import iso_utc
 from skysched.formats import cells, positions
 from skysched.formats import headings as h
 from skysched.formats.opening import Source
+from skysched.formats.priorities import could_be_ranks, read_weights
 from skysched.formats.reading import Reading
-from skysched.model.targets import RANGES, ExposureTable, Origin, Targets, with_exposure
-from skysched.telescope.description import Site
+from skysched.formats.scripts import Listing
+from skysched.formats.sheet import Options, Sheet
+from skysched.model.targets import RANGES, ExposureTable, Targets
+from skysched.sky.names import position_of
 
 _NUMBERS = (
-    h.EXPOSURE, h.COUNT, h.PRIORITY, h.MAX_AIRMASS, h.MIN_ALTITUDE, h.MIN_MOON, h.GOAL, h.VISITS,
-    h.MIN_GAP, h.TILING, h.PM_RA, h.PM_DEC,
-)  # fmt: skip
+    h.EXPOSURE,
+    h.COUNT,
+    h.MAX_AIRMASS,
+    h.MIN_ALTITUDE,
+    h.MIN_MOON,
+    h.GOAL,
+    h.VISITS,
+    h.MIN_GAP,
+    h.TILING,
+)
 ROLES = (
-    h.NAME, *positions.ROLES, *_NUMBERS, h.FILTER, h.RANK, h.EARLIEST, h.LATEST, h.CADENCE_H,
-    h.REQUIRED, h.ACTIVE, h.EXPOSURE_AT,
+    h.NAME, h.POSITION, *positions.ROLES, *_NUMBERS, h.PRIORITY, h.RANK, h.FILTER, h.EARLIEST,
+    h.LATEST, h.CADENCE_H, h.REQUIRED, h.ACTIVE, h.EXPOSURE_AT,
 )  # fmt: skip
 
 
-def read_targets(
-    source: Source,
-    *,
-    exposure_s: float | None = None,
-    priority: str | None = None,
-    columns: Mapping[str, str] | None = None,
-    ra_unit: str | None = None,
-    site: Site | None = None,
-    date: TimeLike = None,
-) -> Targets:
-    """Read targets or fields from a file, an astropy Table or a pandas DataFrame.
-
-    `exposure_s` serves rows that give none. `priority` is "weight" (larger is worth more) or
-    "rank" (1 is first). `columns` names headings that cannot be guessed, as in `{"ra": "alfa"}`.
-    `ra_unit` is "degrees" or "hours", for bare numbers. `site` and `date` place local times and
-    bare times of day.
-    """
-    reading = Reading(source, ROLES, (h.RA, h.DEC), columns, site, date)
-    sheet = reading.sheet
-    names = reading.texts(h.NAME)
-    ra_deg, dec_deg, epoch_yr = positions.read_positions(reading, ra_unit)
-    values = {role.name: reading.numbers(role, RANGES[role.name]) for role in _NUMBERS}
-    required = reading.parsed(h.REQUIRED, cells.truth)
+def read_list(source: Source, options: Options, priority: str | None, resolve: bool) -> Targets:
+    reading = Reading(source, ROLES, [(h.RA, h.DEC), (h.POSITION,), (h.NAME,)], options)
+    _set_aside_what_only_looks_like_ours(reading)
+    sheet, names = reading.sheet, reading.texts(h.NAME)
+    values = positions.read_positions(reading)
+    _look_up(sheet, names, values["ra_deg"], values["dec_deg"], resolve)
+    values |= {role.name: reading.numbers(role, RANGES[role.name]) for role in _NUMBERS}
+    values["priority"], question = read_weights(reading, priority)
+    cadence_s = reading.numbers(h.CADENCE_H, RANGES["min_gap_s"], unit=3600)
     values |= {
-        "priority": _weights(reading, values["priority"], priority, required),
-        "min_gap_s": np.fmax(
-            values["min_gap_s"], reading.numbers(h.CADENCE_H, RANGES["min_gap_s"], unit=3600)
-        ),
+        "min_gap_s": np.fmax(values["min_gap_s"], cadence_s),
         "earliest_s": reading.times_s(h.EARLIEST),
         "latest_s": reading.times_s(h.LATEST),
-        "required": required,
+        "required": reading.parsed(h.REQUIRED, cells.truth),
     }
-    if h.PM_RA.name in reading.used or h.PM_DEC.name in reading.used:
-        values["pm_epoch_yr"] = epoch_yr
-    values["exposure_s"] = with_exposure(values["exposure_s"], exposure_s)
     filters, exposure_at_s = reading.texts(h.FILTER), reading.times_s(h.EXPOSURE_AT)
-    for row in np.flatnonzero(values["latest_s"] <= values["earliest_s"]).tolist():
-        reading.fault(row, "the window ends before it begins; dates change at midnight UTC")
-    rows, table = _exposure_table(reading, names, exposure_at_s, values["exposure_s"])
-    reading.finish()
-
-    values |= {"ra_deg": ra_deg, "dec_deg": dec_deg}
+    active = reading.parsed(h.ACTIVE, cells.truth) != 0
+    sheet.fault(
+        values["latest_s"] <= values["earliest_s"],
+        "the window ends before it begins; dates change at midnight UTC",
+    )
+    sheet.fault(
+        (values["required"] == 1) & (values["priority"] <= 0) & active & (not question),
+        "it is required, but its priority switches it off; give one above 0",
+    )
+    owner = _owners(sheet, names, exposure_at_s, values["exposure_s"])
+    sound = reading.finish(values["ra_deg"], values["dec_deg"])
+    rows, timed = (
+        np.unique(owner[sound & sound[owner]]),
+        np.flatnonzero(sound & sound[owner] & ~np.isnan(exposure_at_s)),
+    )
+    timed = timed[np.lexsort((exposure_at_s[timed], owner[timed]))]
+    table = ExposureTable(
+        np.searchsorted(rows, owner[timed]), exposure_at_s[timed], values["exposure_s"][timed]
+    )
     return Targets(
         name=names[rows],
         filter=np.array([("" if f.lower() in cells.BLANK else f) for f in filters[rows]], object),
-        exposure_table=table,
+        exposure_table=table if len(timed) else None,
         extra={heading: texts[rows] for heading, texts in reading.unused().items()},
-        origin=Origin(
-            sheet.source,
-            None if sheet.lines is None else np.asarray(sheet.lines)[rows],
-            {role: column.heading for role, column in reading.used.items()},
-            tuple(dict.fromkeys(sheet.notes)),
-        ),
+        origin=reading.origin(rows, question),
         **{column: numbers[rows] for column, numbers in values.items()},
     )
 
 
-def _weights(reading: Reading, given: Floats, meaning: str | None, required: Floats) -> Floats:
-    if meaning not in (None, "weight", "rank"):
-        raise InputError(f"Priority cannot be read as {meaning!r}. Give weight or rank.")
-    if h.PRIORITY.name not in reading.used and reading.candidates(h.RANK):
-        given, meaning = reading.numbers(h.RANK, RANGES["priority"]), "rank"
-    notes = reading.sheet.notes
-    if np.isnan(given).all():
-        notes.append("No priorities were given, so every target is worth 1.")
-    elif meaning == "rank":
-        last = np.nanmax(given)
-        for row in np.flatnonzero(given == 0).tolist():
-            reading.fault(row, "rank 0 could be first or switched off; count from 1, or give -1")
-        given = np.where(given > 0, last + 1 - given, given)
-        notes.append(f"Priority was read as a rank: 1 is worth {last:g}, and {last:g} is worth 1.")
-    else:
-        notes.append("Priority was read as a weight: larger is worth more (see --priority rank).")
-    inactive = reading.parsed(h.ACTIVE, cells.truth) == 0
-    for row in np.flatnonzero((required == 1) & (given <= 0) & ~inactive).tolist():
-        reading.fault(row, "it is required, but its priority switches it off; give one above 0")
-    weights = np.where(inactive, 0, given)
-    if off := np.count_nonzero(weights <= 0):
-        notes.append(f"Left out as switched off (inactive, or priority 0 or negative): {off:,}.")
-    return weights
+def _set_aside_what_only_looks_like_ours(reading: Reading) -> None:
+    """A transit's duration is no exposure, and the filter of a discovery is not one to use."""
+    if "discoverymag" in reading.sheet.headings:
+        reading.ignored.add("filter")
+    for column in reading.candidates(h.EXPOSURE)[:1]:
+        if column.heading.lower().startswith("duration") and column.match.rank:
+            if reading.candidates(h.PERIOD):
+                reading.ignored.add(" ".join(column.heading.lower().split()))
+            elif column.match.unit is None and not all(
+                re.search("[a-z:]|^$", cell) for cell in column.cells
+            ):
+                raise InputError(
+                    f"{reading.sheet.source}: {column.heading} has no unit. If it is the "
+                    "exposure, give "
+                    f"`columns={{'exposure': '{column.heading}(min)'}}`, or with (s). If not, give "
+                    f"`ignore_columns=[{column.heading!r}]`."
+                )
 
 
-def _exposure_table(
-    reading: Reading, names: Floats, at_s: Floats, exposure_s: Floats
-) -> tuple[Ints, ExposureTable | None]:
-    """Rows with a name in common and a time each are one target. Returns each target's row."""
-    timed = np.flatnonzero(~np.isnan(at_s))
-    owner = np.arange(len(names))
-    if not len(timed):
-        return owner, None
-    first_row: dict[str, int] = {}
+def _look_up(sheet: Sheet, names: Texts, ra_deg: Floats, dec_deg: Floats, resolve: bool) -> None:
+    """For the rows that have a name and no position."""
+    blamed, found = {line for line, _ in sheet.faults}, cache(position_of)
+    for row in np.flatnonzero(np.isnan(ra_deg) | np.isnan(dec_deg)).tolist():
+        if sheet.line(row) in blamed:
+            continue
+        try:
+            if not (names[row] and np.isnan(ra_deg[row]) and np.isnan(dec_deg[row])):
+                raise ValueError("has an empty RA or declination; fill it")
+            ra_deg[row], dec_deg[row] = found(names[row], resolve)
+            sheet.notes.append("Rows without a position were looked up by name.")
+        except ValueError as problem:
+            sheet.fault([row], f"{names[row] or 'the row'} {problem}")
+
+
+def _owners(sheet: Sheet, names: Texts, at_s: Floats, exposure_s: Floats) -> Ints:
+    """Rows with a name in common and a time each are one target. Returns each one's first row."""
+    timed, owner, first_row = (
+        np.flatnonzero(~np.isnan(at_s)),
+        np.arange(len(names)),
+        dict[str, int](),
+    )
     owner[timed] = [first_row.setdefault(names[row], row) for row in timed.tolist()]
     timed = timed[np.lexsort((at_s[timed], owner[timed]))]
     repeated = timed[1:][(np.diff(owner[timed]) == 0) & (np.diff(at_s[timed]) == 0)]
-    for row in [*repeated, *timed[np.isnan(exposure_s[timed])]]:
-        reading.fault(row, f"{names[row]} needs exactly one exposure for each time in its table")
-    rows, target = np.unique(owner, return_inverse=True)
-    return rows, ExposureTable(target[timed], at_s[timed], exposure_s[timed])
+    sheet.fault(
+        [*repeated, *timed[np.isnan(exposure_s[timed])]],
+        "a table needs exactly one exposure for each time",
+    )
+    return owner
 
 
-def target_columns(targets: Targets) -> Columns:
+def listing_of(targets: Targets) -> Listing:
     """The table that `read_targets` reads back as these targets."""
     columns = {"name": targets.name, "ra_deg": targets.ra_deg, "dec_deg": targets.dec_deg}
     for column, allowed in RANGES.items():
@@ -134,6 +141,10 @@ def target_columns(targets: Targets) -> Columns:
                 columns[column.replace("_s", "_utc")] = iso_utc(values)
             elif column in ("count", "priority") or (values != allowed.default).any():
                 columns[column] = values
+    if could_be_ranks(targets.priority) or not targets.priority.any():
+        columns["weight"] = columns["priority"] = np.where(
+            targets.priority > 0, targets.priority, -1
+        )
     if any(targets.filter):
         columns["filter"] = targets.filter
     rows, table = np.arange(len(targets)), targets.exposure_table
@@ -145,7 +156,11 @@ def target_columns(targets: Targets) -> Columns:
             "exposure_s": np.append(targets.exposure_s[fixed], table.exposure_s)[order],
             "exposure_at_utc": iso_utc(np.append(fixed * np.nan, table.start_s)[order]),
         }
-    return with_extra(columns, {heading: texts[rows] for heading, texts in targets.extra.items()})
+    return Listing(
+        with_extra(columns, {heading: texts[rows] for heading, texts in targets.extra.items()}),
+        targets,
+        rows,
+    )
 
 
 def with_extra(columns: Columns, extra: Columns) -> Columns:
@@ -160,4 +175,4 @@ def with_extra(columns: Columns, extra: Columns) -> Columns:
 
 def _has_a_role(heading: str) -> bool:
     # A name's rivals do no harm: a column headed "name" comes before them all.
-    return any(h.match(role, heading) for role in (*ROLES[1:], h.START, h.END, h.DATE, h.TAU))
+    return any(h.match(role, heading) for role in (*ROLES[2:], h.START, h.END, h.DATE, h.TAU))

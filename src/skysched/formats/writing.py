@@ -4,84 +4,31 @@ import csv
 import gzip
 import io
 import json
-import os
 import re
-import secrets
-import shutil
-import stat
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from skysched.core.arrays import Columns
 from skysched.core.errors import InputError
+from skysched.core.files import write_all
 from skysched.core.units import unit_of
 from skysched.formats.cells import as_spreadsheet_text
-from skysched.formats.starlist import write_starlist
-
-Writer = TypeVar("Writer")
-Subject = TypeVar("Subject")
 
 _ROWS_A_BLOCK = 50_000
-
-
-@contextmanager
-def _writing(path: str | Path) -> Iterator[None]:
-    try:
-        with suppress(FileNotFoundError):
-            if not stat.S_ISREG(Path(path).stat().st_mode):
-                raise OSError("it is not a file")
-        yield
-    except OSError as problem:
-        raise InputError(f"Cannot write {path}: {problem.strerror or problem}.") from None
-
-
-@contextmanager
-def replacing(path: str | Path) -> Iterator[Path]:
-    """A scratch file that takes the place of `path` if the block ends well."""
-    with _writing(path):
-        final = Path(path).resolve()
-        scratch = final.with_name(f".{secrets.token_hex(4)}.{final.name[-50:]}")
-        try:
-            yield scratch
-            with scratch.open("rb+") as file:
-                os.fsync(file.fileno())
-            if final.exists():
-                shutil.copymode(final, scratch)
-            scratch.replace(final)
-        finally:
-            scratch.unlink(missing_ok=True)
-
-
-def writer_for(path: str | Path, writers: Mapping[str, Writer]) -> Writer:
-    """The writer for the longest ending that fits."""
-    for ending in sorted(writers, key=len, reverse=True):
-        if str(path).lower().endswith(ending):
-            return writers[ending]
-    raise InputError(f"Cannot tell the format of {path}. End it with one of: {' '.join(writers)}.")
-
-
-def require_writable(outputs: Iterable[Path], inputs: Sequence[str | Path] = ()) -> None:
-    """Refuse, before any work is done, an output that could not be written or is an input."""
-    for path in outputs:
-        with _writing(path):
-            if not path.resolve().parent.is_dir():
-                raise OSError(f"there is no folder {path.parent}")
-            if path.exists() and any(path.samefile(source) for source in inputs):
-                raise InputError(
-                    f"{path} is an input, and writing would destroy it. Choose another."
-                )
+_MOST_CHARACTERS = 20_000_000
 
 
 def write_csv(columns: Columns, path: Path, separator: str = ",") -> None:
     opener: Any = partial(gzip.open, compresslevel=3) if path.suffix.lower() == ".gz" else open
     with opener(path, "wt", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+        # The csv module quotes a carriage return only where its own lines end with one.
+        returns = any("\r" in "".join(map(str, v)) for v in columns.values() if v.dtype.kind == "O")
+        writer = csv.writer(file, delimiter=separator, lineterminator="\r\n" if returns else "\n")
         writer.writerow(map(as_spreadsheet_text, columns))
         writer.writerows(plain_rows(columns, _csv_cells))
 
@@ -90,8 +37,8 @@ def _csv_cells(values: Any) -> list[Any]:
     cells = plain_values(values)
     if values.dtype.kind != "O":
         return cells
-    safe = {text: as_spreadsheet_text(str(text)) for text in set(cells)}
-    return [safe[text] for text in cells]
+    safe = {text: as_spreadsheet_text(str(text)) for text in set(map(str, cells))}
+    return [safe[str(text)] for text in cells]
 
 
 def plain_values(values: Any) -> list[Any]:
@@ -126,20 +73,16 @@ def write_objects(rows: Iterable[dict[str, Any]], path: Path) -> None:
         file.write("\n]\n")
 
 
-def write_sispi(columns: Columns, path: Path) -> None:
-    """A DECam script. It keeps the order; the telescope takes each entry when it is ready."""
-    ours = {"name": "object", "ra_deg": "RA", "dec_deg": "dec", "filter": "filter"}
-    ours |= {"exposure_s": "expTime", "count": "count", "start_utc": "start_utc"}
-    theirs = {h: h.lower() for h in columns if h.lower() in ("propid", "program", "comment")}
-    kept = {key: columns[heading] for heading, key in (ours | theirs).items() if heading in columns}
-    rows = ({key: value for key, value in row.items() if value != ""} for row in rows_of(kept))
-    write_objects(({"expType": "object"} | row for row in rows), path)
-
-
 def to_table(columns: Columns) -> Any:
     """An astropy Table."""
     from astropy.table import Table
 
+    for heading, cells in columns.items():  # Its text is as wide as the longest cell, in every row.
+        longest = max(map(len, map(str, cells)), default=0) if cells.dtype.kind == "O" else 0
+        if longest > max(256, _MOST_CHARACTERS / max(len(cells), 1)):
+            raise InputError(
+                f"A cell under {heading} has {longest:,} characters. Shorten it, or write CSV."
+            )
     return Table({h: v.astype(str) if v.dtype.kind == "O" else v for h, v in columns.items()})
 
 
@@ -156,7 +99,7 @@ def write_fits(columns: Columns, path: Path) -> None:
     """FITS holds only ASCII, so other characters are written as Python escapes them."""
     table = to_table(
         {
-            _escaped(heading): np.array([*map(_escaped, values)], str)
+            _escaped(heading): np.array([*map(_escaped, values)], object)
             if values.dtype.kind == "O"
             else values
             for heading, values in columns.items()
@@ -168,7 +111,7 @@ def write_fits(columns: Columns, path: Path) -> None:
 
 
 def _escaped(text: str) -> str:
-    return text.encode("unicode_escape").decode()
+    return str(text).encode("unicode_escape").decode()
 
 
 TABLE_WRITERS: dict[str, Callable[[Columns, Path], None]] = {
@@ -179,28 +122,10 @@ TABLE_WRITERS: dict[str, Callable[[Columns, Path], None]] = {
     ".fits": write_fits,
     ".json": lambda columns, path: write_objects(rows_of(columns), path),
 }
-# For rows that have a name and a position.
-LIST_WRITERS = TABLE_WRITERS | {
-    ".starlist": write_starlist,
-    ".txt": write_starlist,
-    ".sispi": write_sispi,
-    ".sispi.json": write_sispi,
-}
-
-
-def write_all(
-    subject: Subject,
-    paths: Iterable[str | Path],
-    writers: Mapping[str, Callable[[Subject, Path], None]],
-) -> None:
-    """If any file cannot be written, none is replaced."""
-    with ExitStack() as files:
-        for path in paths:
-            writer_for(path, writers)(subject, files.enter_context(replacing(path)))
 
 
 def write_table(columns: Columns, *paths: str | Path) -> None:
-    write_all(columns, paths, LIST_WRITERS)
+    write_all(columns, paths, TABLE_WRITERS)
 
 
 def to_qtable(columns: Columns) -> Any:

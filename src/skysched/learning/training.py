@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skysched.core.budget import Budget
+from skysched.core.files import write_all
 from skysched.core.parallel import Progress, unwatched
-from skysched.formats.writing import write_all
 from skysched.learning.agents import STORES, Agent
 from skysched.learning.learner import Learner, ProblemDistribution
 

@@ -18,6 +18,7 @@ from skysched.core.times import (
     iso_utc,
     parse_date,
     parse_time_s,
+    zone_named,
 )
 from skysched.core.windows import Windows, even_grid, find_windows
 from skysched.sky.ephemeris import Sky
@@ -154,9 +155,9 @@ def time_in_night_s(value: TimeLike, site: Site, date: dt.date, darkness: Window
     clock = CLOCK.fullmatch(str(value).strip())
     if not clock:
         return parse_time_s(value, site.zone)
-    zones = {"": (dt.UTC, site.zone), "local": (site.zone,)}.get((clock[5] or "").lower())
     try:
-        readings = {clock_s(clock, noon_s(site, date), zone) for zone in zones or (dt.UTC,)}
+        zones = [zone_named(clock[5], site.zone)] if clock[5] else [dt.UTC, site.zone]
+        readings = {clock_s(clock, noon_s(site, date), zone) for zone in zones}
     except ValueError as problem:
         raise InputError(f"The time {clock[0]!r} {problem}.") from None
     if len(readings) > 1:

@@ -37,6 +37,12 @@ def matched(visits: Visits, targets: Targets) -> Visits:
     seen, listed = (unit_vectors(x.ra_deg, x.dec_deg) for x in (visits, targets))
     if len(targets):
         target[separation_deg(seen, listed[target]) > SAME_PLACE_DEG] = UNKNOWN
+    renamed = targets.name != targets.given_name
+    if renamed.any() and set(visits.name).isdisjoint(targets.name[renamed]):
+        shared = set(targets.given_name[renamed])  # As in a script, where only position tells.
+        target[
+            np.array([name in shared for name in visits.name], bool) & ~np.isnan(visits.ra_deg)
+        ] = UNKNOWN
     unmatched = (target == UNKNOWN) & np.isfinite(visits.ra_deg + visits.dec_deg)
     for band in set(filters[unmatched]):
         some = np.flatnonzero(unmatched & (filters == band))

@@ -34,7 +34,7 @@ class Requests:
     ) -> None:
         if not all(isinstance(constraint, Constraint) for constraint in constraints):
             raise InputError("Each of `constraints` must be an instance of a skysched.Constraint.")
-        targets.require_exposures()
+        targets.require_plannable()
         self.targets, self.telescope, self.calendar = targets, telescope, calendar
         self.positions, self.mount, self.full_sky = targets.positions, mount_of(telescope), full_sky
         self.bands, self.band = bands_of(targets, telescope, full_sky)

@@ -1,6 +1,7 @@
 """What the observer wants to see: the targets of a night, or the fields of a survey."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -8,8 +9,9 @@ import numpy as np
 
 from skysched.core.arrays import Columns, Floats, Ints, Mask, Numbers, Texts, first
 from skysched.core.errors import InputError
+from skysched.core.times import J2000_S
 from skysched.core.units import Measure, in_unit
-from skysched.sky.positions import Positions, columns_of_coord
+from skysched.sky.positions import YEAR_S, Positions, columns_of_coord
 
 
 class Range(NamedTuple):
@@ -82,10 +84,17 @@ class Origin:
     lines: Ints | None = None
     headings: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    format: str = ""
+    question: str = ""  # What must be settled before the list is planned.
+    files: Texts | None = None  # By row, where there are several.
+
+    def take(self, rows: Ints | Mask | slice) -> "Origin":
+        lines, files = (None if part is None else part[rows] for part in (self.lines, self.files))
+        return replace(self, lines=lines, files=files)
 
     def place(self, row: int) -> str:
         where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
-        return f"{self.source}, {where}"
+        return f"{self.source if self.files is None else self.files[row]}, {where}"
 
 
 class Targets:
@@ -102,6 +111,8 @@ class Targets:
         In their place, a SkyCoord in any frame. Its proper motions are kept.
     name, filter
         Text. A repeated name becomes "M31 (2)".
+    given_name
+        The names before that, which are what a telescope is sent.
     exposure_s, count
         A visit is `count` exposures of this length.
     priority
@@ -155,6 +166,7 @@ class Targets:
         name: Any = "",
         filter: Any = "",
         coord: Any = None,
+        given_name: Any = None,
         exposure_table: ExposureTable | None = None,
         extra: Columns | None = None,
         origin: Origin | None = None,
@@ -172,7 +184,10 @@ class Targets:
         self.ra_deg %= 360
         self.filter: Texts = _per_row("filter", np.asarray(filter, object), rows)
         self.filter[:] = [str(text or "") for text in self.filter]
-        self.name: Texts = self._told_apart(_per_row("name", np.asarray(name, object), rows))
+        names = _per_row("name", np.asarray(name, object), rows)
+        names[:] = [str(name) or f"target-{row + 1}" for row, name in enumerate(names)]
+        self.given_name: Texts = names if given_name is None else given_name
+        self.name: Texts = self._told_apart(names.copy())
         if (row := first(self.latest_s <= self.earliest_s)) is not None:
             raise InputError(
                 f"{self.origin.place(row)}: the window of {self.name[row]} ends before it "
@@ -187,7 +202,54 @@ class Targets:
 
     def changed(self, **changes: Any) -> Self:
         """A copy with some columns replaced."""
-        return type(self)(**vars(self) | changes)
+        renamed = {"given_name": None} if "name" in changes else {}
+        settled = {"origin": replace(self.origin, question="")} if "priority" in changes else {}
+        columns: dict[str, Any] = vars(self) | renamed | settled | changes
+        return type(self)(**columns)
+
+    @classmethod
+    def joined(cls, lists: Sequence[Self]) -> Self:
+        """Several lists as one."""
+        if len(lists) == 1:
+            return lists[0]
+        origins, sizes = [part.origin for part in lists], [len(part) for part in lists]
+        arrays = {
+            key: np.concatenate([vars(part)[key] for part in lists])
+            for key, value in vars(lists[0]).items()
+            if hasattr(value, "shape")
+        }
+        extra = {
+            heading: np.concatenate(
+                [part.extra.get(heading, np.full(len(part), "", object)) for part in lists]
+            )
+            for heading in dict.fromkeys(heading for part in lists for heading in part.extra)
+        }
+        tables = [
+            t._replace(target=t.target + sum(sizes[:n]))
+            for n, part in enumerate(lists)
+            if (t := part.exposure_table)
+        ]
+        origin = Origin(
+            " and ".join(origin.source for origin in origins),
+            np.concatenate(
+                [
+                    np.arange(1, n + 1) if o.lines is None else o.lines
+                    for o, n in zip(origins, sizes, strict=True)
+                ]
+            ),
+            origins[0].headings,
+            tuple(dict.fromkeys(note for origin in origins for note in origin.notes)),
+            origins[0].format if len({origin.format for origin in origins}) == 1 else "",
+            next((origin.question for origin in origins if origin.question), ""),
+            np.repeat([origin.source for origin in origins], sizes),
+        )
+        table = ExposureTable(*map(np.concatenate, zip(*tables, strict=True))) if tables else None
+        return cls(
+            **arrays | {"name": arrays["given_name"]},
+            exposure_table=table,
+            extra=extra,
+            origin=origin,
+        )
 
     def take(self, rows: Ints, **changes: Any) -> Self:
         """These rows, in this order, with some columns replaced."""
@@ -196,12 +258,11 @@ class Targets:
         if table is not None:
             target, entry = np.nonzero(rows[:, None] == table.target)
             table = ExposureTable(target, table.start_s[entry], table.exposure_s[entry])
-        lines = None if self.origin.lines is None else self.origin.lines[rows]
         return self.changed(
             **arrays | changes,
             exposure_table=table,
             extra={heading: cells[rows] for heading, cells in self.extra.items()},
-            origin=replace(self.origin, lines=lines),
+            origin=self.origin.take(rows),
         )
 
     @property
@@ -217,6 +278,20 @@ class Targets:
 
         return SkyCoord(self.ra_deg, self.dec_deg, unit="deg")
 
+    def at_epoch(self, time_s: float) -> Self:
+        """The same stars and motions, listed where they stand at these UTC seconds."""
+        ra_deg, dec_deg, east, north = self.positions.at_epoch(time_s)
+        still = np.where(
+            np.isnan(self.pm_ra_mas_per_yr) & np.isnan(self.pm_dec_mas_per_yr), np.nan, 0
+        )
+        motion = {"pm_ra_mas_per_yr": still + east, "pm_dec_mas_per_yr": still + north}
+        return self.changed(
+            ra_deg=ra_deg,
+            dec_deg=dec_deg,
+            **motion,
+            pm_epoch_yr=still + 2000 + (time_s - J2000_S) / YEAR_S,
+        )
+
     def at_time(self, time_s: float) -> Self:
         """The list with its proper motions applied, for UTC seconds since 1970."""
         if np.isnan([self.pm_ra_mas_per_yr, self.pm_dec_mas_per_yr]).all():
@@ -231,7 +306,9 @@ class Targets:
         table = self.exposure_table
         return np.isin(np.arange(len(self)), () if table is None else table.target)
 
-    def require_exposures(self) -> None:
+    def require_plannable(self) -> None:
+        if self.origin.question:
+            raise InputError(self.origin.question)
         missing = np.isnan(self.exposure_s) & (self.priority > 0) & ~self.tabled
         if (row := first(missing)) is not None:
             others = f" Nor do {missing.sum() - 1} more rows." if missing.sum() > 1 else ""
@@ -253,7 +330,6 @@ class Targets:
 
     def _told_apart(self, names: Texts) -> Texts:
         """A name and a filter pick out one row: the second M31 becomes "M31 (2)"."""
-        names[:] = [str(name) or f"target-{row + 1}" for row, name in enumerate(names)]
         if len(set(names)) == len(names):
             return names
         keys = list(zip(names, self.filter, strict=True))

@@ -148,9 +148,8 @@ class Visits:
         return replace(self, origin=replace(self.origin, notes=(*self.origin.notes, note)))
 
     def take(self, rows: Ints | Mask | slice) -> Self:
-        lines = None if self.origin.lines is None else self.origin.lines[rows]
         arrays = {key: vars(self)[key][rows] for key in _COLUMNS}
-        return replace(self, **arrays, origin=replace(self.origin, lines=lines))
+        return replace(self, **arrays, origin=self.origin.take(rows))
 
     def in_time_order(self) -> Self:
         return self.take(np.argsort(self.start_s, kind="stable"))

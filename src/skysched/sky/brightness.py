@@ -35,6 +35,7 @@ class Band(Section):
     twilight: Strength = 5.0  # With the Sun at −12°, at right angles to it.
     airglow_trend: Exponent = 0.0  # ln airglow = trend × h + dip × h², with h in units of
     airglow_dip: Exponent = 0.0  # five hours from midnight.
+    dark_sky_mag: Annotated[float, Field(ge=10, le=30)] = 21.46  # Of a square arcsecond.
     least_tau: Annotated[float, Field(ge=0, le=1)] = 0.3
     depth_mag: Annotated[float, Field(ge=0, le=40)] = 24.0  # At 5σ, in 100 effective seconds.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from skysched.core.arrays import Columns, Floats, Ints, Numbers
 from skysched.core.times import DAY_S, J2000_S
-from skysched.sky.ephemeris import normalised, unit_vectors
+from skysched.sky.ephemeris import dot, normalised, unit_vectors
 
 YEAR_S = 365.25 * DAY_S
 
@@ -34,6 +34,13 @@ class Positions:
         if not self._moving.any():
             return place
         return normalised(place + self._velocity[row] * (time_s - self._epoch_s[row])[..., None])
+
+    def at_epoch(self, time_s: float) -> tuple[Floats, Floats, Floats, Floats]:
+        """RA, declination, and the motions east and north, as a catalogue of that date has them."""
+        ra_deg, dec_deg = self.ra_dec_deg(np.arange(len(self._place)), time_s)
+        axes = unit_vectors(ra_deg + 90, 0), unit_vectors(ra_deg, dec_deg + 90)
+        east, north = (np.degrees(dot(self._velocity, axis)) * 3.6e6 * YEAR_S for axis in axes)
+        return ra_deg, dec_deg, east, north
 
     def ra_dec_deg(self, row: Ints, time_s: Numbers) -> tuple[Floats, Floats]:
         """Those that stand still keep every digit that they were given."""

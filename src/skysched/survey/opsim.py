@@ -6,6 +6,7 @@ from skysched.core.arrays import Columns
 from skysched.core.times import DAY_S, UNIX_EPOCH_MJD
 from skysched.model.visits import Visits
 from skysched.sky.atmosphere import fwhm_arcsec
+from skysched.sky.brightness import path
 from skysched.sky.ephemeris import separation_deg
 from skysched.survey.problem import SurveyProblem
 
@@ -13,11 +14,15 @@ from skysched.survey.problem import SurveyProblem
 def observations(survey: SurveyProblem, visits: Visits) -> Columns:
     requests, row, start_s, open_s = survey.requests, visits.target, visits.start_s, visits.open_s
     view, night = requests.view(row, visits.middle_s), survey.calendar.night_number(start_s)
-    ratio, depth_mag = np.array([(b.fwhm_ratio, b.depth_mag) for b in requests.bands])[
-        requests.band[row]
-    ].T
+    ratio, depth_mag, dark_sky_mag = np.array(
+        [(b.fwhm_ratio, b.depth_mag, b.dark_sky_mag) for b in requests.bands]
+    )[requests.band[row]].T
     zenith_arcsec = survey.conditions.at(visits.middle_s).zenith_seeing_arcsec
     seeing_arcsec = fwhm_arcsec(zenith_arcsec * ratio**requests.full_sky, view.airmass)
+    signal = [path(band, view.sin_altitude)[0] for band in requests.bands]
+    sky_light = np.array(signal)[requests.band[row], np.arange(len(row))] / view.tau(
+        requests.bands, requests.band[row]
+    )
     places, continues = view.direction, np.diff(night, prepend=0) == 0
     return {
         "observationId": np.arange(len(row)),
@@ -27,7 +32,7 @@ def observations(survey: SurveyProblem, visits: Visits) -> Columns:
         "observationStartMJD": start_s / DAY_S + UNIX_EPOCH_MJD,
         "observationStartLST": 15 * view.sky.sidereal_time_h(start_s),
         "night": night,
-        "band": visits.filter,
+        "band": np.where(visits.filter == "Y", "y", visits.filter),
         "filter": visits.filter,
         "numExposures": visits.count.astype(int),
         "visitExposureTime": open_s,
@@ -40,6 +45,9 @@ def observations(survey: SurveyProblem, visits: Visits) -> Columns:
         "paraAngle": view.parallactic_deg,
         "rotSkyPos": np.zeros(len(row)),  # The camera keeps north up.
         "seeingFwhmEff": seeing_arcsec,
+        "seeingFwhmGeom": 0.822 * seeing_arcsec + 0.052,  # Rubin's own relation.
+        "skyBrightness": dark_sky_mag - 2.5 * np.log10(sky_light),
+        "scheduler_note": np.full(len(row), survey.worth.name, object),
         "fiveSigmaDepth": depth_mag + 1.25 * np.log10(np.maximum(visits.tau * open_s, 1e-9) / 100),
         "tau": visits.tau,
         "sunAlt": view.sun_and_moon.sun_altitude_deg,

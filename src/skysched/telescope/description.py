@@ -3,6 +3,7 @@
 import datetime as dt
 import logging
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -22,6 +23,13 @@ Hours = Annotated[float, Field(ge=0, le=12)]
 Keyword = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
 DEFAULT_MAX_AIRMASS = 2.0
+
+
+@cache
+def _zone_at(east_deg: float, latitude_deg: float) -> str:
+    from tzfpy import get_tz
+
+    return get_tz(east_deg, latitude_deg) or f"Etc/GMT{-round(east_deg / 15):+d}"
 
 
 class Site(Section):
@@ -46,9 +54,8 @@ class Site(Section):
 
     @property
     def zone(self) -> dt.tzinfo:
-        if self.timezone:
-            return ZoneInfo(self.timezone)
-        return dt.timezone(dt.timedelta(hours=round(self.east_deg / 15)))
+        """The one given, or else the one in force at the site."""
+        return ZoneInfo(self.timezone or _zone_at(self.east_deg, self.latitude_deg))
 
     @property
     def seems_mirrored(self) -> bool:
@@ -59,7 +66,7 @@ class Site(Section):
         off_h, mirrored_h = (
             abs((zone_h + sign * self.east_deg / 15 + 12) % 24 - 12) for sign in (-1, 1)
         )
-        return off_h > 4 and mirrored_h < 2
+        return bool(self.timezone) and off_h > 4 and mirrored_h < 2
 
 
 class Obstruction(Section):
@@ -164,7 +171,8 @@ class Telescope(Section):
         Parameters
         ----------
         source
-            A preset's name, an MPC observatory code, or the path of a TOML file.
+            A preset's name, an MPC observatory code, the path of a TOML file, or "LAT,LON[,HEIGHT]"
+            in degrees north and east, and metres.
 
         Examples
         --------

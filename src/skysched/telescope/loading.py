@@ -60,9 +60,18 @@ def _settings(name: str, folder: Path, chain: list[Path]) -> tuple[dict[str, Any
     if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises for too long a name.)
         if re.fullmatch(r"[0-9A-Za-z]\d\d", name):
             return _observatory(name.upper()), ""
+        if re.fullmatch(r"(?:\s*[-+]?\d+\.?\d*\s*(?:,|$)){2,3}", name):
+            keys, numbers = (
+                ("latitude_deg", "longitude_deg", "height_m"),
+                name.strip(",").split(","),
+            )
+            return {
+                "name": f"Site {name}",
+                "site": dict(zip(keys, map(float, numbers), strict=False)),
+            }, ""
         raise InputError(
-            f"{f'{chain[-1]}: ' if chain else ''}{name!r} is not a telescope file, an MPC code "
-            f"or a preset. {suggest(name, PRESETS)}"
+            f"{f'{chain[-1]}: ' if chain else ''}{name!r} is not a telescope file, an MPC code, "
+            f"LAT,LON or a preset. {suggest(name, PRESETS)}"
         )
     if path.resolve() in chain:
         raise InputError(f"{path} is its own base. Remove the `base` line.")

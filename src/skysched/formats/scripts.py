@@ -1,0 +1,158 @@
+"""What goes to a telescope: a Keck starlist or a DECam script. Each keeps all it came with."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+
+from skysched.core.arrays import Columns, Ints
+from skysched.core.errors import InputError
+from skysched.core.times import J2000_S, iso_utc
+from skysched.formats.starlist import COMMENTED, KECK_KEYS
+from skysched.formats.writing import TABLE_WRITERS, rows_of, write_objects
+from skysched.model.targets import Targets
+from skysched.sky.positions import Positions
+
+_NAME_WIDTH = 15
+_SISPI_KEYS = (
+    "propid",
+    "proposer",
+    "program",
+    "comment",
+    "note",
+    "seqid",
+    "seqnum",
+    "seqtot",
+    "wait",
+    "exclude",
+)
+
+
+class Listing(NamedTuple):
+    """A table, with what only a telescope's own formats carry."""
+
+    columns: Columns
+    targets: Targets
+    rows: Ints  # Each one's place among the targets.
+
+    def entries(
+        self, format: str, known: Sequence[str]
+    ) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
+        """Each row's name as given, our own values, and the keys that the format can take."""
+        if "ra_deg" not in self.columns:
+            raise InputError("A telescope needs positions, and this plan has none.")
+        native = self.targets.origin.format == format
+        keys = {
+            k: v[self.rows] for k, v in self.targets.extra.items() if native or k.lower() in known
+        }
+        windows = {
+            f"{end}_utc": iso_utc(getattr(self.targets, f"{end}_s")[self.rows])
+            for end in ("earliest", "latest")
+        }
+        names = {"": self.targets.given_name[self.rows]}
+        for ours, theirs in zip(
+            rows_of(self.columns | windows), rows_of(names | keys), strict=True
+        ):
+            ours, theirs = (
+                {k: v for k, v in row.items() if v not in ("", None)} for row in (ours, theirs)
+            )
+            yield theirs.pop(""), ours, theirs
+
+
+def write_starlist(listing: Listing, path: Path) -> None:
+    """Names are cut to 15 characters and kept distinct. Keck takes positions to be of 2000."""
+    lines, labels, copies = [], dict[str, str](), Counter[str]()
+    for name, row, keys in listing.entries("keck", (*KECK_KEYS, "vmag", "rmag", "sep", "comment")):
+        if name not in labels:
+            plain = re.sub(r"[^ -~]|[#=!,;`]", "_", name)[:_NAME_WIDTH].strip() or "_"
+            copies[plain] += 1
+            mark = f"~{len(labels) + 1}" * (copies[plain] > 1)
+            labels[name] = plain[: _NAME_WIDTH - len(mark)] + mark
+        keys = {key.lower(): " ".join(str(value).split()) for key, value in keys.items()}
+        remark = re.sub(r"[^ -~]", "_", keys.pop("comment", "")).replace("=", " is ")
+        if row.keys() & {"pm_ra_mas_per_yr", "pm_dec_mas_per_yr"}:
+            keys |= _at_2000(row)
+        own = {key: row[key] for key in COMMENTED if key in row and row[key] != labels[name]}
+        ra = _sexagesimal(round(row["ra_deg"] * 240, 3) % 86_400, 3)
+        dec = "+-"[row["dec_deg"] < 0] + _sexagesimal(round(abs(row["dec_deg"]) * 3600, 2), 2)
+        theirs, ours = (
+            [f"{k}={quote(str(v), ':+,/')}" for k, v in part.items()] for part in (keys, own)
+        )
+        lines.append(
+            " ".join(
+                [labels[name].ljust(_NAME_WIDTH), ra, dec, "2000.0", *theirs, "#", *ours, remark]
+            ).rstrip("# ")
+        )
+    path.write_text("".join(line + "\n" for line in lines), encoding="ascii")
+
+
+def _at_2000(row: dict[str, Any]) -> dict[str, str]:
+    """Move a row to 2000, and return its motion in Keck's units."""
+    east, north, epoch_yr = (
+        row.pop(key, np.nan) for key in ("pm_ra_mas_per_yr", "pm_dec_mas_per_yr", "pm_epoch_yr")
+    )
+    moved = Positions(
+        *np.array([[row["ra_deg"]], [row["dec_deg"]], [east], [north], [epoch_yr]], float)
+    ).at_epoch(J2000_S)
+    row["ra_deg"], row["dec_deg"], east, north = (float(part[0]) for part in moved)
+    return {
+        "pmra": f"{east / 15e3 / np.cos(np.radians(row['dec_deg'])):.7f}",
+        "pmdec": f"{north / 1e3:.6f}",
+    }
+
+
+def _sexagesimal(seconds: float, decimals: int) -> str:
+    minutes, rest = divmod(seconds, 60)
+    return f"{minutes // 60:02.0f} {minutes % 60:02.0f} {rest:0{decimals + 3}.{decimals}f}"
+
+
+def write_sispi(listing: Listing, path: Path) -> None:
+    """It keeps the order; the telescope takes each entry when it is ready."""
+    names = {
+        "ra_deg": "RA",
+        "dec_deg": "dec",
+        "exposure_s": "expTime",
+        "earliest_utc": "earlyTime",
+        "latest_utc": "lateTime",
+    }
+    names |= {
+        key: key
+        for key in (
+            "filter",
+            "count",
+            "start_utc",
+            "pm_ra_mas_per_yr",
+            "pm_dec_mas_per_yr",
+            "pm_epoch_yr",
+        )
+    }
+
+    def entry(name: str, row: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
+        for end in row.keys() & {"earliest_utc", "latest_utc"}:
+            row[end] = row[end].replace("T", " ").removesuffix(".000") + "Z"
+        keys = {
+            key.lower() if key.lower() in _SISPI_KEYS else key: value for key, value in keys.items()
+        }
+        return (
+            {"expType": "object", "object": name}
+            | {names[k]: row[k] for k in names if k in row}
+            | keys
+        )
+
+    write_objects((entry(*parts) for parts in listing.entries("sispi", _SISPI_KEYS)), path)
+
+
+def _of_columns(write: Callable[[Columns, Path], None]) -> Callable[[Listing, Path], None]:
+    return lambda listing, path: write(listing.columns, path)
+
+
+LIST_WRITERS = {ending: _of_columns(write) for ending, write in TABLE_WRITERS.items()} | {
+    ".starlist": write_starlist,
+    ".txt": write_starlist,
+    ".sispi": write_sispi,
+    ".sispi.json": write_sispi,
+}

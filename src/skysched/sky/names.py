@@ -1,0 +1,32 @@
+"""Where an object is, from its name."""
+
+import re
+
+import numpy as np
+
+_CATALOGUED = re.compile(r"(?i)(m|ngc|ic)(?:essier)?[\s_-]*(\d{1,4}[a-z]?)")
+
+
+def position_of(name: str, resolve: bool) -> tuple[float, float]:
+    """ICRS degrees: from OpenNGC, or with `resolve` from astropy's resolver, on the network.
+
+    Raises ValueError with the cure.
+    """
+    if parts := _CATALOGUED.fullmatch(name):
+        from pyongc import ongc
+
+        found = ongc.get(parts[1] + parts[2])
+        if found is not None and found.rad_coords is not None:
+            return float(np.degrees(found.rad_coords[0])), float(np.degrees(found.rad_coords[1]))
+    if not resolve:
+        raise ValueError(
+            "is not in the Messier, NGC or IC catalogues; give its position, or "
+            "`resolve=True` to look it up online"
+        )
+    from astropy.coordinates import SkyCoord, name_resolve
+
+    try:
+        place = SkyCoord.from_name(name)
+    except (name_resolve.NameResolveError, OSError) as problem:
+        raise ValueError(f"was not resolved ({' '.join(str(problem).split())[:120]})") from None
+    return place.ra.deg, place.dec.deg
