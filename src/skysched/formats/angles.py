@@ -5,38 +5,48 @@ from functools import reduce
 
 import numpy as np
 
+from skysched.core.arrays import Texts
+from skysched.core.errors import InputError
 from skysched.formats import headings as h
 from skysched.formats.sheet import TEXT, Sheet, texts_of
 
-_PART = r"(?:ra|dec?)?(?:{})(?:j?2000|1950)?"
-_PARTS = _PART.format("m|min|minutes?|arcmin|′"), _PART.format("s|sec|seconds?|arcsec|″")
+_MINUTES = re.compile(r"(ra|dec?)?(?:a?m|(?:arc)?min(?:ute)?s?|′){1,2}(?:j?2000|1950)?")
+_SECONDS = re.compile(r"(ra|dec?)?(?:a?s|(?:arc)?sec(?:ond)?s?|″){1,2}(?:j?2000|1950)?")
+_SIGN = re.compile(r"(?i)de-|(?:dec?\W?_?)?si?gn|n/?s|hemisphere")
 _PAIR = re.compile(r"(.+?)[\s,;]*([-+−].*)|(\S+?)[\s,;]+(\S+)|(\S+ \S+ \S+)\s+(.*)")
 
 
 def join_angles(sheet: Sheet) -> None:
     """Leave one column for RA and one for declination."""
     headings, columns = sheet.headings, sheet.columns
-    angles = [
-        n
-        for n, name in enumerate(headings)
-        if name != "DE-" and (h.match(h.RA, name) or h.match(h.DEC, name))
-    ]
+    ras = {n for n, own in enumerate(headings) if h.match(h.RA, own)}
+    decs = {n for n, own in enumerate(headings) if h.match(h.DEC, own) and own != "DE-"}
+    marked = (own.lower().replace("'", "′").replace('"', "″") for own in [*headings, "x", "x"])
+    words, angles = [re.sub(r"[^\w′″]|_", "", own) for own in marked], ras | decs
     # Merged headings leave blanks, which are minutes and seconds if both angles have them.
-    merged = len(angles) == 2 and all(
-        headings[n + 1 : n + 2] == [""] and texts_of(columns[n + 1]).any() for n in angles
-    )
-    for place in reversed(angles):
-        parts = [texts_of(columns[place])]
-        for pattern in _PARTS:
-            word = re.sub(r"[^\w′″]|_", "", "".join(headings[place + 1 : place + 2]).lower())
-            if place + 1 < len(headings) and (re.fullmatch(pattern, word) or (merged and not word)):
-                parts.append(texts_of(columns.pop(place + 1)))
-                del headings[place + 1]
-        if len(parts) > 1:
-            sign = texts_of(columns[place - 1]) if headings[place - 1] == "DE-" else ""
-            columns[place] = np.strings.rstrip(sign + reduce(lambda a, b: a + ":" + b, parts), ":")
-    if "DE-" in headings:  # A machine-readable table's column of signs.
-        del columns[headings.index("DE-")], headings[headings.index("DE-")]
+    if len(angles) == 2 and all(
+        not words[n + 1] and texts_of(columns[n + 1]).any() for n in angles
+    ):
+        for n in angles:
+            words[n + 1 : n + 3] = "m", words[n + 2] or "s"
+    split = {n: part for n in angles if (part := _MINUTES.fullmatch(words[n + 1]))}
+    # After one angle alone, M or dec_min is more likely a magnitude or a bound.
+    if ras & split.keys() and decs & split.keys():
+        spent = [n for n, own in enumerate(headings) if _SIGN.fullmatch(own)]
+        signs = texts_of(columns[spent[0]]) if spent else ()
+        south = [row for row, sign in enumerate(signs) if sign.startswith(("-", "−", "S"))]
+        for n in split:
+            parts = [n + 1, n + 2] if _SECONDS.fullmatch(words[n + 2]) else [n + 1]
+            whole = reduce(lambda a, b: a + ":" + b, (texts_of(columns[p]) for p in [n, *parts]))
+            whole[south] = "-" + np.strings.lstrip(whole[south], "-") if n in decs else whole[south]
+            columns[n], spent = np.strings.rstrip(whole, ":"), spent + parts
+        for n in sorted(spent, reverse=True):
+            del columns[n], headings[n]
+    elif any(part[1] and _mostly_whole(columns[n]) for n, part in split.items()):
+        raise InputError(
+            f"{sheet.source} splits an angle over columns. Split both, and head the columns, in "
+            "this order, ra_h, ra_m, ra_s, dec_d, dec_m and dec_s."
+        )
     joined = [(name, found) for name in headings if (found := h.match(h.POSITION, name))]
     if joined and not angles:
         (name, found), cells = joined[0], texts_of(columns.pop(headings.index(joined[0][0])))
@@ -50,3 +60,7 @@ def join_angles(sheet: Sheet) -> None:
             for axis in ("ra", "dec")
         ]
         columns += [*np.array(halves, TEXT).reshape(-1, 2).T]
+
+
+def _mostly_whole(column: Texts) -> bool:
+    return 2 * sum(cell.lstrip("+-−").isdigit() for cell in texts_of(column)) > len(column)
