@@ -12,7 +12,7 @@ from skysched.formats import cells, logs
 from skysched.formats import headings as h
 from skysched.formats.opening import Source
 from skysched.formats.reading import Reading
-from skysched.formats.sheet import Options
+from skysched.formats.sheet import Options, without_options
 from skysched.model.calendar import noon_s
 from skysched.model.logbook import Logbook, on_the_sky
 from skysched.model.targets import Range
@@ -27,6 +27,7 @@ OPEN = h.Role("open", "(?:dome)?open")
 _CONDITIONS = (SEEING, CLOUD, TRANSPARENCY, CLOSED, OPEN)
 
 
+@without_options()
 def read_windows(source: Source, site: Site | None = None) -> Windows:
     """Allocated time: a start and an end on each row. Windows that overlap are joined.
 
@@ -51,6 +52,7 @@ def _noons_s(site: Site, midnights_s: Floats) -> Floats:
     )
 
 
+@without_options()
 def read_weather(source: Source, telescope: Telescope) -> Weather:
     """Conditions that each hold from their time on, or an exposure log to recover them from."""
     roles, site = (*_CONDITIONS, *logs.ROLES), telescope.site

@@ -10,9 +10,10 @@ from skysched.core.errors import InputError
 from skysched.formats import headings as h
 from skysched.formats import positions
 from skysched.formats.reading import Reading
-from skysched.formats.sheet import Options
+from skysched.formats.sheet import Options, without_options
 
 
+@without_options()
 def read_outline(path: str | Path) -> tuple[Floats, Floats]:
     """RA and declination in degrees, a corner a line, with or without a header."""
     options = Options("table", ra_unit="degrees")

@@ -1,7 +1,9 @@
 """Any table: what every format becomes before its columns get a meaning."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -45,6 +47,8 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     faults: list[tuple[int, str]] = field(default_factory=list)  # By line, or by row from 1.
     format: str = ""
+    separator: str = ""
+    preamble: str = ""  # The titles and comments above the rows.
 
     @classmethod
     def of_records(cls, source: str, entries: Sequence[Mapping[str, Any]], **rest: Any) -> Self:
@@ -74,7 +78,7 @@ class Sheet:
     def sound_rows(self, skip_bad_rows: bool) -> Mask:
         """Without `skip_bad_rows`, every fault is reported at once."""
         unit = "row" if self.lines is None else "line"
-        faults = sorted(self.faults, key=lambda fault: fault[0])
+        faults = sorted(dict.fromkeys(self.faults), key=lambda fault: fault[0])
         shown = [f"{self.source}, {unit} {line}: {text}." for line, text in faults[:_FAULTS_SHOWN]]
         shown += [f"And {len(faults) - len(shown):,} more."] * (len(faults) > len(shown))
         if faults and not skip_bad_rows:
@@ -82,6 +86,16 @@ class Sheet:
         self.notes += [f"Skipped: {fault}" for fault in shown]
         lines = np.arange(1, len(self) + 1) if self.lines is None else self.lines
         return ~np.isin(lines, [line for line, _ in faults])
+
+
+@contextmanager
+def without_options() -> Iterator[None]:
+    """For a file that no option applies to, so that none is advised."""
+    try:
+        yield
+    except InputError as problem:
+        advice = r", or give `\w*(?:columns|rows)=[^`]*`| For a file with no header.*"
+        raise InputError(re.sub(advice, "", str(problem))) from None
 
 
 def texts_of(column: NDArray[Any]) -> Texts:
