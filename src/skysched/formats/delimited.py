@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +22,15 @@ HeaderTest = Callable[[Sequence[str]], int]
 HEAD = 200  # The lines in which a header is sought.
 TRIPLE = r"\d\d?[ \t:]{1,2}\d\d?[ \t:]{1,2}\d\d?(?:\.\d*)?"
 _SEPARATORS = ",", ";", "\t", "|", "  ", " "
-_UNIT = re.compile("|".join([*h.RA_UNITS, *h.SECONDS, *h.PM_RA_UNITS, "′", "″", "mag"]))
-_CELL, _NAME = r'"[^"]*"|\S+', r'"[^"]*"|\S+(?: [^\s.:]+)*?'
+_UNIT = re.compile(
+    "|".join([*h.RA_UNITS, *h.SECONDS, *h.PM_RA_UNITS, "′|″|mag|icrs|j20000?|b19500?"])
+)
+_NUMBER = re.compile(r"[-+]?(?!2000|1950)\d+[.:]\d")
+_MISFIT = (
+    "its cells do not fit the {} headings in just one way; put quotes round a cell that holds the "
+    "separator, and a - in an empty one"
+)
+_CELL = r'(?>"[^"]*"|\S+)'
 
 
 class Header(NamedTuple):
@@ -36,51 +43,57 @@ def find_header(
     head: list[str], recognises: HeaderTest, commented: bool, least: int = 2
 ) -> Header | None:
     """With at least so many known headings. Of comments, the one nearest the data is likely."""
-    lines = [
-        (n, line) for n, line in enumerate(head, 1) if line.lstrip().startswith("#") == commented
-    ]
+    lines = [pair for pair in enumerate(head, 1) if (pair[1].lstrip()[:1] == "#") == commented]
+    found, most = None, 0
     for number, line in reversed(lines) if commented else lines:
-        if not re.search(r"(?<![\w(])(?!2000|1950)\d+[.:]\d", line):
-            ways = [Header(number, _cells(line, separator), separator) for separator in _SEPARATORS]
-            best = max(ways, key=lambda way: _fit(way, head, recognises))
-            if recognises(best.headings) >= least + (least == 1 and best.separator == " "):
-                return best
-    return None
+        ways = [Header(number, _headings(line, separator), separator) for separator in _SEPARATORS]
+        worded = [way for way in ways if not any(map(_NUMBER.match, way.headings))]
+        best = max(worded or ways, key=lambda way: _fit(way, head, recognises))
+        known = recognises(best.headings) if worded else 0
+        if known > most and known >= least + (least == 1 and best.separator == " "):
+            found, most = best, known
+        elif found and line.strip(",; \t"):  # A title like a header yields only to the next line.
+            break
+    return found
 
 
 def given_header(head: list[str], headings: Sequence[str]) -> Header:
     ways = (Header(0, [name.strip().strip("-") for name in headings], s) for s in _SEPARATORS)
-    return max(ways, key=lambda way: (way.separator == " ") / 2 + _fit(way, head, len)[2])
+    ties = {" ": 0.5, "\t": 0.25}  # These are the least likely to stand within a cell.
+    return max(ways, key=lambda way: ties.get(way.separator, 0) + _fit(way, head, len)[-1])
 
 
 def read_delimited(source: str, lines: Iterable[str], header: Header, options: Options) -> Sheet:
     below, spaced = islice(lines, header.line, None), header.separator.startswith(" ")
     rows = _spaced_rows(below, header) if spaced else _csv_rows(source, below, header)
-    return sheet_of_rows(source, header.headings, rows, options, exact=spaced)
+    sheet = sheet_of_rows(source, header.headings, rows, options, exact=spaced)
+    sheet.separator = header.separator
+    return sheet
 
 
 def sheet_of_rows(
     source: str, headings: list[str], rows: Iterable[Row], options: Options, exact: bool = False
 ) -> Sheet:
     """With `exact`, an empty cell cannot show, so a short row cannot be read."""
-    width, faults, comments = len(headings), [], 0
+    width, faults, comments, given = len(headings), [], 0, headings
     blocks, kept, lines = list[Texts](), list[list[str]](), list[int]()
+    angles = {heading for heading in headings if h.match(h.RA, heading) or h.match(h.DEC, heading)}
     for line, cells in rows:
         first = cells[0].strip() if cells else ""
-        if not lines and len(cells) <= width and _are_units(cells):
-            pairs = zip_longest(headings, (cell.strip("#[]()- ") for cell in cells), fillvalue="")
-            headings = [
-                f"{heading} [{unit}]".strip() if unit else heading for heading, unit in pairs
-            ]
+        units = not lines and _are_units(cells)
+        if units and (not exact or len(cells) in (width, width - (not _word(first)))):
+            pairs = zip(headings, [c.strip("#[]()- ") for c in cells] + [""] * width, strict=False)
+            headings = [f"{name} [{unit}]".strip() if unit else name for name, unit in pairs]
+        elif units:  # They cannot be placed. Those of angles are asked for where they matter.
+            faults += [(line, _MISFIT.format(width))] * bool(re.search("min|1950", str(cells)))
         elif first[:1] == "#" and not SPREADSHEET_ERROR.match(first):
             comments += bool(lines) or len(cells) == width
-        elif cells == headings or (first[:1] in "-=:`+" and not "".join(cells).strip("-=:+` \t")):
+        elif cells == given or (first[:1] in "-=:`+" and not "".join(cells).strip("-=:+` \t")):
             continue
+        elif lines and len(angles) > 1 and angles.issubset(cells):
+            raise InputError(f"{source}, line {line}: another table begins. Give each a file.")
         elif len(cells) != width and (exact or any(map(str.strip, cells[width:]))):
-            cure = "put quotes round a cell that holds the separator, and a - in an empty one"
-            faults.append(
-                (line, f"its cells do not fit the {width} headings in just one way; {cure}")
-            )
+            faults.append((line, _MISFIT.format(width)))
         else:
             kept.append(cells if len(cells) == width else (cells + [""] * width)[:width])
             lines.append(line)
@@ -97,37 +110,41 @@ def sheet_of_rows(
     return Sheet(source, headings, columns, np.array(lines, int), notes, faults)
 
 
+def _word(cell: str) -> str:
+    return re.sub(r"[^\w′″]|_", "", cell.lower().replace("°", "deg"))
+
+
 def _are_units(cells: list[str]) -> bool:
-    words = [re.sub(r"[^\w′″]|_", "", cell.lower().replace("°", "deg")) for cell in cells]
+    words = [*map(_word, cells)]
     known = sum(bool(_UNIT.fullmatch(word)) for word in words)
-    return known >= (2 if words[:1] != [""] else 1) and not any(
-        word[:1].isdigit() for word in words
-    )
+    numbers = any(re.fullmatch(r"\d[\d′″deghmrstz]*", word) for word in words)
+    return known >= 1 + (words[:1] != [""] and words != ["min"]) and not numbers
 
 
-def _fit(header: Header, head: list[str], recognises: HeaderTest) -> tuple[int, bool, int]:
+def _fit(header: Header, head: list[str], recognises: HeaderTest) -> tuple[int, ...]:
     """How many headings this separator reveals, and how many rows then have as many cells."""
-    known, below = recognises(header.headings), head[header.line :]
-    return (
-        known,
-        header.separator[0] != " ",
-        known and sum(len(_cells(row, header.separator)) == len(header.headings) for row in below),
-    )
+    known, (line, headings, separator) = recognises(header.headings), header
+    rows = known and sum(len(_cells(row, separator)) == len(headings) for row in head[line:])
+    return known > 1 and separator in ",;|", known, separator[0] != " ", rows
+
+
+def _headings(line: str, separator: str) -> list[str]:
+    headings = list[str]()
+    for cell in _cells(line, separator):
+        if separator == " " and headings and cell[:1] in "([" and _UNIT.fullmatch(_word(cell)):
+            headings[-1] += f" {cell}"
+        else:
+            headings.append(cell)
+    return headings
 
 
 def _cells(line: str, separator: str) -> list[str]:
     line = line.lstrip(" ").removeprefix("#")[:100_000].replace("\0", "")
-    if separator.startswith(" "):
-        found = (
-            re.findall(_CELL, line) if separator == " " else re.split(r"\s{2,}|\t", line.strip())
-        )
-        return [cell.strip('"') for cell in found]
-    return [
-        cell.strip()
-        for cell in next(
-            csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True)
-        )
-    ]
+    if separator[0] != " ":
+        reader = csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True)
+        return [cell.strip() for cell in next(reader)]
+    found = re.findall(_CELL, line) if separator == " " else re.split(r"\s{2,}|\t", line.strip())
+    return [cell.strip('"') for cell in found]
 
 
 def _csv_rows(source: str, lines: Iterable[str], header: Header) -> Iterator[Row]:
@@ -149,25 +166,32 @@ def _spaced_rows(lines: Iterable[str], header: Header) -> Iterator[Row]:
     headings = header.headings
     angle = [any(h.match(role, heading) for role in (h.RA, h.DEC)) for heading in headings]
     remark = not any(h.match(role, headings[-1]) for role in h.ALL[1:])
-    patterns = []
-    for position in (rf"[-+−]?{TRIPLE}", r"[-+−]?\d+[.:hd]\S*"):
-        parts = [
-            position if is_angle else _NAME if h.match(h.NAME, heading) else _CELL
-            for heading, is_angle in zip(headings, angle, strict=True)
-        ]
+    names = [
+        (found.preference, n) for n, own in enumerate(headings) if (found := h.match(h.NAME, own))
+    ]
+
+    def pattern(position: str, name: str) -> re.Pattern[str]:
+        parts = [position if is_angle else _CELL for is_angle in angle]
+        for _, place in sorted(names)[:1]:
+            parts[place] = rf'"[^"]*"|\S+(?: [^\s.:]+){name}'
         last = r"(?:\s+(.*))?" if remark else rf"\s+({parts[-1]})"
-        patterns.append(re.compile(r"\s+".join(f"({part})" for part in parts[:-1]) + last))
+        return re.compile(r"\s+".join(f"({part})" for part in parts[:-1]) + last)
+
+    # The shortest name and the longest must give one reading.
+    positions = rf"[-+−]?{TRIPLE}", r"[-+−]?\d+[.:hd]\S*"
+    pairs = [(pattern(p, "*?"), pattern(p, "*")) for p in positions if any(angle)]
     for number, line in enumerate(lines, header.line + 1):
+        line = line.strip() if remark else re.split(r"\s#\s", line.strip())[0]
         cells, wide = _cells(line, " "), _cells(line, "  ")
-        if len(headings) == 1 or line.lstrip().startswith("#"):
-            yield (
-                number,
-                [line.strip()] if len(headings) == 1 else ["#" + "".join(cells[:1]), *cells[1:]],
-            )
-            continue
-        found = next(filter(None, (p.fullmatch(line.strip()[:2000]) for p in patterns)), None)
-        spread = [cell.strip('"') for cell in found.groups("")] if found and any(angle) else cells
-        if len(wide) == len(headings):
-            yield number, wide
-        else:
-            yield number, ["?"] if len(cells) == len(headings) and spread != cells else spread
+        if len(headings) == 1:
+            cells = [line]
+        elif line[:1] == "#":
+            cells = ["#" + "".join(cells[:1]), *cells[1:]]
+        elif len(wide) == len(headings):
+            cells = wide
+        elif pair := next((pair for pair in pairs if pair[0].fullmatch(line[:2000])), None):
+            ways = filter(None, (way.fullmatch(line[:2000]) for way in pair))
+            spread, other = ([cell.strip('"') for cell in way.groups("")] for way in ways)
+            clear = spread == other and (len(cells) != len(headings) or spread == cells)
+            cells = spread if clear else ["?"]
+        yield number, cells

@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -41,6 +41,7 @@ _ENDINGS = {
 _SIGNATURES = {
     "astro-tsp": r"(?i)otmstart\s+otmairmass",
     "ecsv": r"\A# %ECSV",
+    "sispi": r"\A\s*\[\s*\{",
     "ipac": r"(?m)\A\\|^\|.*\|\s*\n\|[ -]*(?:char|int|long|double|float|real)[ -]*\|",
     "mrt": r"(?m)^Byte-by-byte Description",
     "ds9": r"(?m)^# Region file format: DS9|^(?:\w+;\s*)?(?:circle|point|box|ellipse)\(",
@@ -85,7 +86,9 @@ def _read_text(
         return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")
 
     require_at_most(content.count(b"\n") - HEAD if format != "sispi" else 0, name, options)
-    head, header = [line.rstrip("\r\n") for line in islice(lines(), HEAD)], None
+    # An archive describes each of its hundreds of columns in a comment.
+    comments = sum(line[:1] == "#" for line in islice(lines(), 10 * HEAD))
+    head, header = [line.rstrip("\r\n") for line in islice(lines(), HEAD + comments)], None
     if options.headings:
         return read_delimited(name, lines(), given_header(head, options.headings), options)
     format = format or next(
@@ -98,29 +101,32 @@ def _read_text(
         header = header or find_header(head, recognises, commented=True)
         if not (header or listed):  # Names alone, perhaps under their heading.
             header = find_header(head, recognises, commented=False, least=1)
-        format = None if header and not _is_catalogue(listed, header) else listed
-    if format in _CATALOGUES:
-        return read_catalogue(name, lines(), None if format == "starlist" else format)
+        format = None if header and not _is_catalogue(listed, header, head) else listed
     if format == "astro-tsp":
         return read_astro_tsp(name, lines())
-    if format in ("sispi", "ds9"):
-        return (read_json if format == "sispi" else tables.read_ds9)(name, "".join(lines()))
-    if format:
-        return tables.read_ascii(name, "".join(lines()), format)
-    sheet = read_delimited(name, lines(), header or Header(0, [""], " "), options)
-    for number, line in enumerate(head[: header.line - 1] if header else (), 1):
-        if line[:1] != "#" and catalogue_format([line]):
-            sheet.faults.append((number, "this row stands above the header; move it below"))
+    if format in _CATALOGUES:
+        sheet = read_catalogue(name, lines(), None if format == "starlist" else format)
+        above = head[: sheet.line(0) - 1] if len(sheet) else []
+    elif format:
+        text = "".join(lines())
+        reader = {"sispi": read_json, "ds9": tables.read_ds9}.get(format)
+        return reader(name, text) if reader else tables.read_ascii(name, text, format)
+    else:
+        sheet = read_delimited(name, lines(), header or Header(0, [""], " "), options)
+        above = head[: header.line - 1] if header else []
+        titles = {n: line for n, line in enumerate(above, 1) if line.strip(",; \t")[:1] not in "#"}
+        sheet.notes += [f"Lines above the header were skipped: {len(titles)}."] * bool(titles)
+        cure = "this row stands above the header; move it below"
+        sheet.faults += [(n, cure) for n, line in titles.items() if catalogue_format([line])]
+    sheet.preamble = "\n".join(above)
     return sheet
 
 
-def _is_catalogue(format: str | None, header: Header) -> bool:
+def _is_catalogue(format: str | None, header: Header, head: list[str]) -> bool:
     """A comment that names the columns gives way to a format that says as much, and more."""
-    later = [heading for heading in header.headings if heading][3:4]
-    equinox = all(h.match(h.EQUINOX, heading) or h.match(h.EPOCH, heading) for heading in later)
-    roles = any(
-        h.match(role, heading)
-        for role in (h.EXPOSURE, h.PRIORITY, h.FILTER, h.RANK)
-        for heading in header.headings
-    )
-    return format == "magellan" or (format == "starlist" and equinox and not roles)
+    named = [heading for heading in header.headings if heading]
+    equinox = all(h.match(h.EQUINOX, word) or h.match(h.EPOCH, word) for word in named[3:4])
+    roles = [h.EXPOSURE, h.PRIORITY, h.FILTER, h.RANK] + [h.PM_RA] * ("pmra=" not in str(head))
+    more = any(h.match(role, heading) for role in roles for heading in named)
+    swapped = any(h.match(h.DEC, a) and h.match(h.RA, b) for a, b in pairwise(named))
+    return format == "magellan" or (format == "starlist" and equinox and not (more or swapped))

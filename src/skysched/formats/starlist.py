@@ -44,48 +44,60 @@ _MAGELLAN = (
     r"(?P<pmdec>\S+)\s+(?P<rot_angle>\S+)\s+(?P<rot_mode>(?i:off|equ|grv|hrz))"
     r"(?:(?:\s+[^\s#]+){6}(?:\s+(?:0\.?0*|(?P<pm_epoch>\d{4}\S*)))?)?(?P<rest>\s*(?:#.*)?)"
 )
+# Apache Point's keys that leave a position as it is.
+_TUI = r"(?P<rest>(?:[\s;]+(?i:rot|mag|disp)\w*\s*=\s*[^\s;]+)*\s*(?:#.*)?)"
 _PLAIN = [
-    rf'"?(?P<name>[^"]{{1,60}}?)"?\s+(?P<ra>{ra})\s+(?P<dec>{dec})(?P<rest>\s*(?:#.*)?)'
+    rf"""(?P<quote>["']?)(?P<name>[^"]{{1,60}}?)(?P=quote)\s+(?P<ra>{ra})\s+(?P<dec>{dec}){_TUI}"""
     for ra, dec in [(TRIPLE, _SIGN + TRIPLE), (r"(?<![.]\d\s)\d+[.:h]\S+", r"[-+−]?\d+[.:d]\S+")]
 ]
-_PAIR = re.compile(r"([\w-]+)\s*=\s*(\S+)")
+_CURE = "write a name, RA, declination and equinox, or give `headings=['name', 'ra', 'dec', ...]`"
+_OTHER_FRAME = re.compile(r"(?i)galactic|ecliptic|\b[ge]?lon(?:g|gitude)?\b|\bl\W+b\b|\baz\b")
+_PAIR = re.compile(r"([\w-]+)\s*=\s*(\S*[^\s;]);?")
 
 
 def read_catalogue(source: str, lines: Iterable[str], format: str | None) -> Sheet:
     """`format` is a dialect, "plain", or None to tell Keck's from Lick's by what is in the file."""
     patterns, comments = _patterns(format), ["#", "```"]
     entries, numbers, faults, literal = list[dict[str, Any]](), [], [], dict[str, str]()
+    notes = []
     for number, line in enumerate(lines, 1):
         text = _unseparated(line)
         if text.startswith("!Data"):
             (patterns, literal), format = _directed(text) or (_patterns("lick"), {}), "lick"
         elif text.startswith("!Comment"):
             comments = re.findall(r"[^\s{}^*\\]+", text.removeprefix("!Comment"))
-        elif found := not text.startswith(tuple(comments)) and _matched(patterns, text):
+        elif not text or text.startswith(tuple(comments)):
+            continue
+        elif found := _matched(patterns, text):
             entries.append(
-                literal | _entry(found) | ({"indented": "yes"} if line[:1].isspace() else {})
+                literal | _entry(found) | ({"indented": "yes"} if line[0].isspace() else {})
             )
             numbers.append(number)
-        elif text and not text.startswith(tuple(comments)) and not _is_title(text, bool(entries)):
-            cure = (
-                "write a name, RA, declination and equinox, or give `headings=['name', 'ra', "
-                "'dec', ...]`"
-            )
-            faults.append((number, f"{text[:90]!r} is not a catalogue line; {cure}"))
+        elif _is_title(text, bool(entries)):
+            notes.append(f"Line {number} has no position, and was skipped: {text[:60]!r}.")
+        else:
+            faults.append((number, f"{text[:90]!r} is not a catalogue line; {_CURE}"))
     sheet = Sheet.of_records(source, entries, lines=np.array(numbers, int), faults=faults)
+    sheet.notes += notes[:5] + [f"And {len(notes) - 5} more such lines."] * (len(notes) > 5)
     _in_dialect(sheet, format or _dialect(source, entries))
     return sheet
 
 
 def catalogue_format(head: list[str]) -> str | None:
     """It is "starlist" for either Keck's or Lick's."""
-    texts = [_unseparated(line) for line in head if line.strip()]
+    texts = [_unseparated(line) for line in head if re.search(r"\w", line)]
     for format in ("magellan", "starlist", "plain"):
-        for above, text in zip(["", *texts], texts, strict=False):
+        for place, text in enumerate(texts):
             if text[:1] != "#" and _matched(_patterns(format), text):
                 # A header that we do not know may say that these are not RA and declination.
-                headed = format == "plain" and len(above.lstrip("# ").split()) == 3
-                return None if headed and "=" not in above else format
+                above = texts[max(place - 1, 0) : place] * (
+                    format == "plain" and not re.search(TRIPLE, text)
+                )
+                headed = any(
+                    len(re.findall(r"\s[^\s(\[]", " " + t.lstrip("#"))) == 3 and "=" not in t
+                    for t in above
+                )
+                return None if headed or any(map(_OTHER_FRAME.search, above)) else format
             if text.startswith("!Data"):
                 return "starlist"
     return None
@@ -102,9 +114,9 @@ def _patterns(format: str | None) -> list[str]:
 
 def _unseparated(line: str) -> str:
     """Commas or semicolons may part a name, RA, declination and equinox."""
-    parts = re.split(r"\s*[,;]\s*", (line := line[:5000].strip()).rstrip(",; "))
+    parts = [*map(str.strip, re.split("[,;]", line := line[:5000].strip().rstrip(",; ")))]
     whole = len(parts) == 3 or (len(parts) == 4 and re.fullmatch(_YEAR, parts[3]))
-    return "   ".join(parts) if whole and not re.search(TRIPLE, parts[0]) else line.rstrip(",; ")
+    return "   ".join(parts) if whole and not re.search(TRIPLE, parts[0]) else line
 
 
 def _matched(patterns: list[str], text: str) -> re.Match[str] | None:
@@ -145,11 +157,11 @@ def _directed(directive: str) -> tuple[list[str], dict[str, str]] | None:
 
 
 def _entry(found: re.Match[str]) -> dict[str, str]:
-    entry = {key: value.strip() for key, value in found.groupdict("").items()}
+    entry = {key: value.strip() for key, value in found.groupdict("").items() if key != "quote"}
     keys, _, comment = entry.pop("rest").partition("#")
     ours = {key: unquote(value) for key, value in _PAIR.findall(comment) if key in COMMENTED}
     remark = _PAIR.sub("", keys) + _PAIR.sub(lambda pair: pair[0] * (pair[1] not in ours), comment)
-    entry |= {key.lower(): value for key, value in _PAIR.findall(keys)} | ours
+    entry |= {k.lower(): v for k, v in _PAIR.findall(keys) if not entry.get(k.lower())} | ours
     return entry | {"comment": " ".join(remark.split())} if remark.strip() else entry
 
 

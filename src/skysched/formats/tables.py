@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,9 @@ def read_ascii(source: str, text: str, format: str) -> Sheet:
     """ECSV, IPAC or a machine-readable table."""
     from astropy.table import Table
 
-    table = Table.read(text.replace("\r\n", "\n").split("\n"), format=f"ascii.{format}")
+    table = Table.read(
+        text.replace("\r\n", "\n").rstrip("\n").split("\n"), format=f"ascii.{format}"
+    )
     keywords = (
         {key.upper(): entry["value"] for key, entry in table.meta.get("keywords", {}).items()}
         if format == "ipac"
@@ -148,7 +151,7 @@ def read_workbook(source: str, content: bytes, recognises: HeaderTest, options: 
     saved, typed = (
         openpyxl.load_workbook(io.BytesIO(content), True, data_only=only) for only in (True, False)
     )
-    sheets = {}
+    sheets, known = {}, list[str]()
     for values, formulas in zip(saved.worksheets, typed.worksheets, strict=True):
         values.reset_dimensions(), formulas.reset_dimensions()
         rows = [
@@ -156,12 +159,18 @@ def read_workbook(source: str, content: bytes, recognises: HeaderTest, options: 
             for n, pair in enumerate(zip(values.values, formulas.values, strict=True), 1)
         ]
         headers = [(0, [*options.headings])] if options.headings else rows[:HEAD]
-        if header := next((row for row in headers if recognises(row[1])), None):
-            width = max(len(cells) for _, cells in [header, *rows[header[0] :]])
-            sheets[values.title] = sheet_of_rows(
-                source, (header[1] + [""] * width)[:width], rows[header[0] :], options
-            )
-    sheet: Sheet = chosen_table(source, sheets, options) if sheets else Sheet(source, [], [])
+        # Where none is known, a likely header lets the message say what it lacks.
+        header = max(
+            headers,
+            key=lambda row: (recognises(row[1]), sum(map(bool, row[1][:3]))),
+            default=(0, []),
+        )
+        width = max(len(cells) for _, cells in [header, *rows[header[0] :]])
+        headings = (header[1] + [""] * width)[:width]
+        sheets[values.title] = partial(sheet_of_rows, source, headings, rows[header[0] :], options)
+        known += [values.title] * bool(recognises(header[1]))
+    listed = {title: sheets[title] for title in known or [*sheets][:1]}
+    sheet: Sheet = chosen_table(source, listed, options)()
     return sheet
 
 
@@ -184,7 +193,11 @@ def read_ds9(source: str, text: str) -> Sheet:
     from regions import Regions
 
     with warnings.catch_warnings(action="error"):  # It only warns of a shape that it skips.
-        shapes = Regions.parse(text, format="ds9")
+        shapes = Regions.parse(text.replace("\r", "\n"), format="ds9")
+    if not all(hasattr(getattr(shape, "center", None), "icrs") for shape in shapes):
+        raise InputError(
+            f"{source} has a shape with no centre on the sky. Remove it, or save in icrs."
+        )
     places = [shape.center.icrs for shape in shapes]
     rows = zip(shapes, places, strict=True)
     return Sheet.of_records(
