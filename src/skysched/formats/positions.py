@@ -66,6 +66,11 @@ def _frames(reading: Reading) -> tuple[Floats, Floats]:
     equinox_yr[np.isnan(equinox_yr) & (fk4 | ((epoch_yr == 1950) & (not j2000)))] = -1950
     doubtful = np.isnan(equinox_yr) & (epoch_yr < 1990) & (not j2000)
     sheet.fault(doubtful, "its epoch could be an equinox; add an equinox column")
+    if re.search(r"(?i)\bB1950|FK4", sheet.preamble) and not (j2000 or "J2000" in sheet.preamble):
+        cure = "say which with `columns={'ra_b1950': HEADING}` or `columns={'ra_j2000': HEADING}`"
+        sheet.fault(
+            np.isnan(equinox_yr), f"a remark above speaks of B1950, but no column does; {cure}"
+        )
     for pattern, year in _EPOCHS_YR.items() if not any("2000" in m.remarks for m in headed) else ():
         if any(re.fullmatch(pattern, heading.lower()) for heading in sheet.headings):
             epoch_yr[np.isnan(epoch_yr)] = year

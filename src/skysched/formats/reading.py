@@ -4,6 +4,7 @@ import datetime as dt
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
@@ -189,8 +190,8 @@ class Reading:
         if column.match.unknown and column.match.unit is None:
             raise InputError(
                 f"{self.sheet.source}: the heading {column.heading!r} has a unit or remark, "
-                f"{column.match.unknown!r}, that is not known. Head the column {role.name}, or "
-                f"give `ignore_columns=[{column.heading!r}]`."
+                f"{column.match.unknown!r}, that is not known. Head the column {role.name}"
+                f", or give `ignore_columns=[{column.heading!r}]`."
             )
         self.used[role.name], faults = column, Faults()
         values = read(column, faults)
@@ -248,11 +249,14 @@ class Reading:
 
     @cached_property
     def decimal_mark(self) -> str | None:
-        """Coordinates never have thousands, so they show the file's decimal mark."""
+        """Coordinates never have thousands, so they show the decimal mark. It is ? if in doubt."""
         text = "".join(
             "".join(texts_of(c.values[:999])) for r in (h.RA, h.DEC) for c in self.candidates(r)
         )
-        return "," if "," in text else "." if "." in text else None
+        marks = [mark for mark in ",." if mark in text]
+        if len(marks) == 1:
+            return marks[0]
+        return "?" if marks or self.sheet.separator == ";" else None
 
     @cached_property
     def _day_comes_first(self) -> bool | None:
@@ -269,24 +273,11 @@ class Reading:
 
     def _matches(self, role: Role, headings: Sequence[str]) -> list[tuple[int, Match]]:
         if role in self._chosen:
-            # The unit may stand in the heading, in brackets added to it, or in the role's name.
             key, chosen = self._chosen[role]
-            stem, bracket, unit = chosen.replace("[", "(").partition("(")
-            places = [
-                n
-                for name in (chosen, stem)
-                for n, own in enumerate(headings)
-                if _spaced(own) == _spaced(name)
-            ]
-            ways = [
-                h.match(role, name)
-                for name in (f"{role.name.split('_')[0]} {bracket}{unit}", chosen, key)
-            ]
-            matched = next(
-                (way for way in ways if way and way.unit),
-                h.match(role, key) or Match(0, None, "", ""),
-            )
-            return [(place, matched._replace(rank=0)) for place in places[:1]]
+            stems = [_spaced(re.split(r"[(\[]", name)[0]) for name in (chosen, *headings)]
+            places = [n for n, own in enumerate(headings) if _spaced(own) == _spaced(chosen)]
+            places += [n for n, stem in enumerate(stems[1:]) if stem == stems[0]]
+            return [(n, _chosen_match(role, key, chosen, headings[n])) for n in places[:1]]
         reserved = self.ignored | {_spaced(heading) for _, heading in self._chosen.values()}
         matches = (
             (n, h.match(role, own))
@@ -314,6 +305,24 @@ class Reading:
         return sum(bool(self._matches(role, headings)) for role in self._roles)
 
 
+@cache
+def _chosen_match(role: Role, key: str, chosen: str, own: str) -> Match:
+    """A unit, frame or zone may be added to the heading, stand in it, or be in the role's name."""
+    nameless = replace(role, aliases="x", optional=False)
+    ends = (
+        re.search(r"(?i)[(\[].*|[\W_](?:[a-z]{3,}|hr|ms)$|\d{4}$", name) for name in (chosen, own)
+    )
+    ways = [
+        *(h.match(nameless, f"x {end[0]}") for end in ends if end),
+        h.match(role, own),
+        h.match(role, key),
+    ]
+    told = [way for way in ways if way]
+    unknown = "" if key == role.name else next((way.unknown for way in told if way.unknown), "")
+    unit = next((way.unit for way in told if way.unit), None)
+    return Match(0, unit, "".join(way.remarks for way in told), unknown)
+
+
 def _spaced(heading: str) -> str:
     return " ".join(heading.lower().split())
 
@@ -324,7 +333,7 @@ def plain_numbers(column: Column, decimal_mark: str | None = ".") -> Floats | No
     with suppress(ValueError):
         if values.dtype.kind not in "fiu":
             texts = column.cells
-            if decimal_mark == "," or (np.strings.find(texts, "_") >= 0).any():
+            if decimal_mark in (",", "?") or (np.strings.find(texts, "_") >= 0).any():
                 return None
             texts[texts == ""], values = "nan", texts
         if not np.isinf(numbers := values.astype(float)).any():
