@@ -29,7 +29,9 @@ def read_json(source: str, text: str) -> Sheet:
     if "exptype" not in named:
         return sheet
     columns = dict(zip(named, sheet.columns, strict=True))
-    on_sky = np.isin(np.strings.lower(texts_of(columns.pop("exptype"))).tolist(), ["object", ""])
+    kinds = np.strings.lower(texts_of(columns.pop("exptype")))
+    aimed = [bool({"ra", "object", "deltara", "deltadec"} & {*map(str.lower, e)}) for e in entries]
+    on_sky = (kinds == "object") | ((kinds == "") & aimed)
     if "ra" in columns and "dec" in columns:
         east, north = [columns.pop(key, np.full(len(sheet), "")) for key in ("deltara", "deltadec")]
         _apply_dithers(columns["ra"], columns["dec"], east, north, np.flatnonzero(on_sky))
@@ -41,17 +43,15 @@ def read_json(source: str, text: str) -> Sheet:
 
 
 def _apply_dithers(ra: Texts, dec: Texts, east: Texts, north: Texts, rows: Ints) -> None:
-    """An entry with no position is so many arcseconds from the one before, as in E60.0."""
+    """An entry with no position stays at the one before, or moves by arcseconds, as in E60.0."""
     for before, row in pairwise(rows.tolist()):
         steps = [_OFFSET.fullmatch(str(step or "N0").strip()) for step in (east[row], north[row])]
-        if ra[row] == dec[row] == "" and (east[row] or north[row]) and steps[0] and steps[1]:
-            with suppress(ValueError, IndexError):  # The entry before is then reported.
-                (ra_value, spelling), (dec_deg, _) = angle(str(ra[before])), angle(str(dec[before]))
-                east_deg, north_deg = (
-                    float(s[2]) / 3600 * (-1) ** (s[1] in "SW") for s in steps if s
-                )
-                ra_deg = ra_value * (15 if spelling in (":", "h") else 1)
-                ra[row], dec[row] = (
-                    ra_deg + east_deg / np.cos(np.radians(dec_deg)),
-                    dec_deg + north_deg,
-                )
+        if not ra[row] == dec[row] == "":
+            continue
+        ra[row] = f"{east[row]} {north[row]} from the entry before"  # Reported, if it stays.
+        with suppress(ValueError, IndexError):
+            (ra_value, spelling), (dec_deg, _) = angle(str(ra[before])), angle(str(dec[before]))
+            east_deg, north_deg = (float(s[2]) / 3600 * (-1) ** (s[1] in "SW") for s in steps if s)
+            ra_deg = ra_value * (15 if spelling in (":", "h") else 1)
+            ra[row] = (ra_deg + east_deg / np.cos(np.radians(dec_deg))) % 360
+            dec[row] = dec_deg + north_deg
