@@ -47,7 +47,7 @@ def against_pyvrp(telescope, folder):
     )
     for count in (100, 200, 400, 800):
         nights = [
-            skysched.Night(night_targets(count, seed), skysched.Telescope.load(telescope), DATE)
+            skysched.Night(night_targets(count, seed), telescope, DATE, objective="priority")
             for seed in SEEDS
         ]
         ours = np.array([skysched.solve(night, time_limit_s=1).score for night in nights])
@@ -70,7 +70,15 @@ def against_astroplan(telescope, folder):
         for scheduler in ("search", "astroplan"):
             runs = [
                 night_command(
-                    telescope, folder, night_targets(count, seed), "--scheduler", scheduler
+                    telescope,
+                    folder,
+                    night_targets(count, seed),
+                    "--scheduler",
+                    scheduler,
+                    "--objective",
+                    "priority",
+                    "--sky",
+                    "simple",
                 )
                 for seed in SEEDS[:3]
             ]

@@ -66,7 +66,7 @@ def broken_rules(plan, telescope, samples=5, listed=None):
     with offline():
         start, end = (Time(np.asarray(plan[key], str)) for key in ("start_utc", "end_utc"))
         rules = _limits(plan, telescope, start, end, samples, own) | _timing(
-            plan, telescope, start, end
+            plan, telescope, start, end, own
         )
         rules |= _requests(plan, start, end, row, own) if "ra_deg" in listed else {}
     return {rule: np.flatnonzero(~held).tolist() for rule, held in rules.items() if not held.all()}
@@ -101,6 +101,13 @@ def _limits(plan, telescope, start, end, samples, own):
     ra_deg, dec_deg = (np.asarray(plan[key])[:, None] for key in ("ra_deg", "dec_deg"))
     sky, equatorial = (seen(site, ra_deg, dec_deg, time, frame) for frame in (AltAz, HADec))
     moon, altitude_deg = body(site, "moon", time), sky.alt.deg
+    sun, full_deg = body(site, "sun", time), limits["full_moon_separation_deg"] or 0
+    lit = (1 - np.cos(sun.separation(moon).rad)) / 2
+    fixed_deg = limits["min_moon_separation_deg"]
+    own_deg = own("min_moon_separation_deg", np.nan if fixed_deg is None else fixed_deg)[:, None]
+    least_moon_deg = np.where(
+        np.isnan(own_deg), np.maximum(full_deg * (lit - 0.005), min(full_deg, 5)), own_deg
+    )
     greatest_h = limits["max_hour_angle_h"]
     if limits["hour_angle_by_dec"]:
         by_dec = np.interp(
@@ -110,7 +117,13 @@ def _limits(plan, telescope, start, end, samples, own):
     airmass = limits["max_airmass"] or (np.inf if limits["min_altitude_deg"] is not None else 2)
     slack_h = ARCMIN_DEG / 15 / np.cos(equatorial.dec.rad)
     rules = {
-        "twilight": body(site, "sun", time).alt.deg <= limits["max_sun_altitude_deg"] + ARCMIN_DEG,
+        "twilight": sun.alt.deg
+        <= own("max_sun_altitude_deg", limits["max_sun_altitude_deg"])[:, None] + ARCMIN_DEG,
+        "moonlight": (lit <= own("max_moon_illumination", 1)[:, None] + 0.005)
+        | (moon.alt.deg < ARCMIN_DEG),
+        "east limit": equatorial.ha.hour >= (limits["min_hour_angle_h"] or -12) - slack_h,
+        "meridian": (equatorial.ha.hour * equatorial.ha.hour[:, :1] > -slack_h)
+        | (not telescope["slew"]["meridian_flip_s"]),
         "airmass": hardie(altitude_deg + ARCMIN_DEG) <= own("max_airmass", airmass)[:, None],
         "own floor": altitude_deg >= own("min_altitude_deg", 0)[:, None] - ARCMIN_DEG,
         "declination": (equatorial.dec.deg >= limits["min_dec_deg"] - ARCMIN_DEG)
@@ -118,11 +131,7 @@ def _limits(plan, telescope, start, end, samples, own):
         "floor": altitude_deg >= (limits["min_altitude_deg"] or 0) - ARCMIN_DEG,
         "ceiling": altitude_deg <= limits["max_altitude_deg"] + ARCMIN_DEG,
         "hour angle": np.abs(equatorial.ha.hour) <= greatest_h + slack_h,
-        "moon": (
-            sky.separation(moon).deg
-            >= own("min_moon_separation_deg", limits["min_moon_separation_deg"])[:, None]
-            - ARCMIN_DEG
-        )
+        "moon": (sky.separation(moon).deg >= least_moon_deg - ARCMIN_DEG)
         | (moon.alt.deg < ARCMIN_DEG),
     }
     for number, sector in enumerate(limits["horizon"]):
@@ -138,10 +147,10 @@ def _limits(plan, telescope, start, end, samples, own):
     return rules | {"airmass column": np.abs(plan["airmass"] / middle - 1) < 2e-3}
 
 
-def _timing(plan, telescope, start, end):
+def _timing(plan, telescope, start, end, own):
     slew, instrument = telescope["slew"], telescope["instrument"]
     ra_deg, dec_deg, count = (np.asarray(plan[key]) for key in ("ra_deg", "dec_deg", "count"))
-    rate = slew["rate_deg_per_s"]
+    rate, wraps = slew["rate_deg_per_s"], {}
     if slew["model"] == "great-circle":
         places = SkyCoord(ra_deg, dec_deg, unit="deg")
         slew_s = places[:-1].separation(places[1:]).deg / rate
@@ -153,24 +162,48 @@ def _timing(plan, telescope, start, end):
         )
     else:
         left, reached = (seen(telescope["site"], ra_deg, dec_deg, time) for time in (end, start))
+        tracked_deg = _tracked_deg(telescope["site"], ra_deg, dec_deg, start, end)
+        if ends_deg := slew["azimuth_range_deg"]:
+            mount_deg = np.asarray(plan["mount_azimuth_deg"])[:, None]
+            off_deg = (mount_deg - tracked_deg[:, :1] + 180) % 360 - 180
+            tracked_deg += mount_deg - tracked_deg[:, :1] - off_deg
+            within = (
+                (ends_deg[0] - 0.1 < tracked_deg)
+                & (tracked_deg < ends_deg[1] + 0.1)
+                & (abs(off_deg) < 1)
+            )
+            wraps = {"wrap": within.all(axis=1)}
         left, reached, wrap_deg = left[:-1], reached[1:], slew["wrap_azimuth_deg"]
         turn_deg = (reached.az.deg - left.az.deg + 180) % 360 - 180
         if wrap_deg is not None:
             turn_deg = (reached.az.deg - wrap_deg) % 360 - (left.az.deg - wrap_deg) % 360
+        if ends_deg:
+            turn_deg = tracked_deg[1:, 0] - tracked_deg[:-1, -1]
         unsure_deg = ARCMIN_DEG * (1 / np.cos(left.alt.rad) + 1 / np.cos(reached.alt.rad))
         slew_s = np.maximum(
             (np.abs(turn_deg) - unsure_deg) / (slew["azimuth_rate_deg_per_s"] or rate),
             (np.abs(reached.alt.deg - left.alt.deg) - 2 * ARCMIN_DEG)
             / (slew["altitude_rate_deg_per_s"] or rate),
         )
+    if slew["meridian_flip_s"] and slew["model"] != "alt-az":
+        left, reached = (
+            seen(telescope["site"], ra_deg, dec_deg, t, HADec).ha.hour for t in (end, start)
+        )
+        slew_s = slew_s + slew["meridian_flip_s"] * (left[:-1] * reached[1:] < -1e-3)
     mounted = np.array(list(accumulate(plan["filter"], lambda before, own: own or before)), str)
     changes = (mounted[1:] != mounted[:-1]) & (mounted[:-1] != "")
     parts_s = np.broadcast_arrays(
         slew_s + slew["settle_s"], changes * instrument["filter_change_s"], instrument["readout_s"]
     )
     needed_s = (np.max if instrument["overheads"] == "parallel" else np.sum)(parts_s, axis=0)
+    needed_s = needed_s + own("acquisition_s", instrument["acquisition_s"])[1:]
     length_s = count * plan["exposure_s"] + (count - 1) * instrument["readout_s"]
-    return {
+    return wraps | {
         "transition": (start[1:] - end[:-1]).sec >= needed_s - 0.003,
         "length": np.abs((end - start).sec - length_s) < 0.003,
     }
+
+
+def _tracked_deg(site, ra_deg, dec_deg, start, end):
+    time = start[:, None] + (end - start)[:, None] * np.linspace(0, 1, 5)
+    return np.unwrap(seen(site, ra_deg[:, None], dec_deg[:, None], time).az.deg, period=360)

@@ -19,8 +19,9 @@ def at(clock):
 
 
 def keck_night(targets=None, limits=None, site=KECK, date="2024-02-18", **options):
-    """A plain telescope on Maunakea. By default, one target at (150°, +20°) for 20 minutes."""
+    """A plain telescope on Maunakea. By default, for priority: (150°, +20°) for 20 minutes."""
     telescope = Telescope(site=site, limits=limits or {})
+    options = {"objective": "priority", "sky": "simple"} | options
     targets = {"ra_deg": [150], "dec_deg": [20], "exposure_s": 1200} | (targets or {})
     return Night(Targets(**targets), telescope, date, **options)
 

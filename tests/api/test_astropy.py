@@ -45,6 +45,7 @@ def test_astropys_objects_give_the_same_plan(targets, telescope):
         pointing=SkyCoord(140, 0, unit="deg"),
         seeing_arcsec=1200 * u.mas,
         exposure_s=20 * u.min,
+        sky="simple",
     )
     plan = solve(night, "greedy", time_limit_s=1 * u.min)
     assert str(night.date) == "2024-02-18"

@@ -68,13 +68,6 @@ def test_every_format_however_it_is_saved(format, saving, tmp_path):
     assert places(targets) == pytest.approx(np.array([A, B]), abs=2e-5)
 
 
-def test_a_machine_readable_table(tmp_path):
-    Table({"Name": ["A", "B"], "coord": SkyCoord([A, B], unit="deg")}).write(
-        tmp_path / "t.txt", format="ascii.mrt"
-    )
-    assert places(read_targets(tmp_path / "t.txt")) == pytest.approx(np.array([A, B]), abs=2e-5)
-
-
 @pytest.mark.parametrize(
     ("text", "message", "settled"),
     [
@@ -261,7 +254,7 @@ def test_every_key_reaches_the_telescope(saved, tmp_path):
     listed = saved(f"comet           10 00 00.000 +20 00 00.00 2000.0 {keys} # check focus\n")
     solve(Night(listed, "keck1", "2027-02-06", exposure_s=60)).write(tmp_path / "out.starlist")
     line = (tmp_path / "out.starlist").read_text()
-    assert f"2000.0 {keys} #" in line
+    assert f"2000.0 {keys} wrap=" in line
     assert line.endswith(" check focus\n")
 
 

@@ -53,7 +53,7 @@ def test_an_ordinary_list_is_read(saved, text):
         ("name,ra,dec\nA,150,20\nname,dec,ra\nB,21,51", "line 3: another table"),
         ("name,RAh,DEd,RAm,DEm\nA,6,-16,45,42", "Split both"),
         ("name  GLON (deg)  GLAT (deg)\n----\nA  101.28  -16.7", "line 3"),
-        ("name ra dec mag\nM 13 16 41 41 36 27 35 5.8", "line 2"),
+        ("name ra dec remark\nM 13 16 41 41 36 27 35 5.8", "line 2"),
         ("ra dec name exptime remark\n150.5 20.5 M 31 300 faint", "line 2"),
         ("name ra dec exptime\n# deg deg min\nA 150.5 20.5 20", "line 2"),
         ("name;ra;dec;exp\nA;150;2;1.200", "thousands or a decimal"),

@@ -7,10 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from skysched.core.arrays import first
 from skysched.core.errors import InputError
 from skysched.core.files import write_all
 from skysched.core.times import TimeLike, parse_time_s
 from skysched.core.units import Measure
+from skysched.formats.ephemerides import read_ephemerides
 from skysched.formats.logs import read_visits
 from skysched.formats.opening import Source
 from skysched.formats.scripts import LIST_WRITERS, Listing, write_sispi
@@ -39,6 +41,7 @@ def read_targets(
     exposure_s: Measure = None,
     priority: str | None = None,
     resolve: bool = False,
+    ephemerides: Sequence[Source] = (),
     format: str | None = None,
     headings: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
@@ -62,6 +65,8 @@ def read_targets(
         What a column of that name holds: "weight" (larger is worth more) or "rank".
     resolve
         Look up online the names that have no position and are not Messier, NGC or IC objects.
+    ephemerides
+        For targets that move: Horizons tables, MPC elements, or rows of name, time and position.
     format
         Where the file does not show it: keck, lick, magellan, sispi, ipac, mrt, ds9, table, ...
     headings
@@ -89,25 +94,32 @@ def read_targets(
         format, headings, columns or {}, ignore_columns, sheet, skip_bad_rows, ra_unit, site, date
     )
     parts = (part.columns if isinstance(part, Plan) else part for part in (source, *more))
-    targets = Targets.joined([read_list(part, options, priority, resolve) for part in parts])
+    files = [ephemerides] if isinstance(ephemerides, str | Path) else ephemerides
+    bodies = {
+        name: body for file in files for name, body in read_ephemerides(file, options.date).items()
+    }
+    targets = Targets.joined(
+        [read_list(part, options, priority, resolve, bodies) for part in parts]
+    )
     origin = replace(targets.origin, notes=(*targets.origin.notes, *_on_priorities(targets)))
     return targets.changed(exposure_s=with_exposure(targets.exposure_s, exposure_s), origin=origin)
 
 
 def _on_priorities(targets: Targets) -> Iterator[str]:
-    wanted = targets.priority[targets.priority > 0]
+    scored = targets.calibrator_for + targets.companion_of == ""
+    wanted = targets.priority[scored & (targets.priority > 0)]
     if targets.origin.question:
         yield targets.origin.question
     elif len(wanted) and np.ptp(wanted):
-        top = list(dict.fromkeys(targets.given_name[targets.priority == wanted.max()]))
+        top = list(dict.fromkeys(targets.given_name[scored & (targets.priority == wanted.max())]))
         yield (
             "First in priority: "
             f"{', '.join(top[:5])}{f' and {len(top) - 5:,} more' * (len(top) > 5)}."
         )
-    if len(wanted) < len(targets) and not targets.origin.question:
+    if len(wanted) < scored.sum() and not targets.origin.question:
         yield (
             "Left out as switched off (inactive, or priority 0 or negative): "
-            f"{len(targets) - len(wanted):,}."
+            f"{scored.sum() - len(wanted):,}."
         )
 
 
@@ -121,7 +133,7 @@ def read_log(
     source
         A file, a table or a `Plan`.
     exposure_s, telescope, **options
-        As for `read_targets`, less `priority` and `resolve`.
+        As for `read_targets`, less `priority`, `resolve` and `ephemerides`.
 
     Examples
     --------
@@ -150,6 +162,11 @@ def write_targets(targets: Targets, *paths: str | Path, date: TimeLike = None) -
     """
     if targets.origin.question and paths:
         raise InputError(targets.origin.question)
+    if paths and (row := first(targets.moving)) is not None:
+        raise InputError(
+            f"{targets.origin.place(row)}: {targets.name[row]} moves, and a list would "
+            "fix it in one place. Write a plan."
+        )
     time_s = parse_time_s("now" if date is None else date)
 
     def dated(_: Listing, path: Path) -> None:

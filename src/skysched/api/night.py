@@ -36,7 +36,11 @@ class Night(NightProblem):
     windows
         Several parts: a file or a table of starts and ends.
     sky
-        "simple", or "full" for each band's moonlight and twilight.
+        "full", with each band's moonlight and twilight, or "simple", with airmass alone.
+    objective
+        "signal": weight × time × quality. Or "priority": their sum, whatever the conditions.
+    first
+        The names of targets to observe as soon as possible.
     scale_exposures
         Divide each exposure by τ, to hold its signal-to-noise.
     done
@@ -66,7 +70,9 @@ class Night(NightProblem):
         start: TimeLike = None,
         end: TimeLike = None,
         windows: Windows | Source = None,
-        sky: str = "simple",
+        sky: str = "full",
+        objective: str = "signal",
+        first: str | Sequence[str] = (),
         scale_exposures: bool = False,
         done: Visits | Source = None,
         pointing: Any = None,
@@ -86,6 +92,8 @@ class Night(NightProblem):
             end=end,
             windows=as_windows(windows, telescope),
             sky=sky,
+            objective=objective,
+            first=[first] if isinstance(first, str) else first,
             done=as_visits(done, telescope, date),
             constraints=constraints,
             scale_exposures=scale_exposures,

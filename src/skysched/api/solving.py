@@ -4,6 +4,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from skysched.api.inputs import as_visits
 from skysched.api.results import VISIT_WRITERS, Result, Writers
 from skysched.api.schedulers import method_for
@@ -72,6 +74,27 @@ class Plan(model.Plan[Any], Result):
     @property
     def listing(self) -> Listing:
         """Its table, with what a telescope's own formats carry besides."""
+        if isinstance(night := self.problem, NightProblem):
+            rows = night.spare_rows(self.visits)
+            ra_deg, dec_deg = night.requests.positions.ra_dec_deg(
+                rows, (night.calendar.start_s + night.calendar.end_s) / 2
+            )
+            columns = {
+                "name": night.targets.name[rows],
+                "ra_deg": ra_deg,
+                "dec_deg": dec_deg,
+                "unplanned": np.full(len(rows), "yes", object),
+            }
+            columns |= {
+                key: getattr(night.targets, key)[rows]
+                for key in ("exposure_s", "count", "filter", "priority", "companion_of")
+            }
+            return Listing(
+                self.columns,
+                night.targets,
+                self.visits.target,
+                Listing(columns, night.targets, rows),
+            )
         if isinstance(self.problem, SkyProblem):
             return Listing(self.columns, self.problem.targets, self.visits.target)
         return Listing(self.columns, Targets(), self.visits.target)

@@ -83,7 +83,9 @@ def _deliver(
     summary = {
         "rows": len(listed),
         "columns": listed.origin.headings,
-        "unused_columns": list(listed.extra),
+        "unused_columns": [
+            heading for heading in listed.extra if heading not in listed.origin.heeded
+        ],
         "notes": listed.origin.notes,
     }
     if json:

@@ -32,7 +32,9 @@ def night(
     policy: Policy = None,
 ) -> None:
     """Plan one night."""
-    paths = output.prepare(skysched.Plan.WRITERS, *targets, policy, *setting.inputs)
+    paths = output.prepare(
+        skysched.Plan.WRITERS, *targets, *(reading.ephemeris or ()), policy, *setting.inputs
+    )
     problem = tonight.night(targets, setting, reading)
     with printing.progress("Planning") as on_progress:
         plan = skysched.solve(

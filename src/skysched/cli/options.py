@@ -66,6 +66,11 @@ class ReadOptions:
     ] = False
     ra_unit: Annotated[str | None, option("degrees or hours, for bare numbers.", "UNIT")] = None
 
+    ephemeris: Annotated[
+        list[Path] | None,
+        option("A Horizons table or MPC elements, for a row of that name.", "FILE"),
+    ] = None
+
     def targets(
         self, paths: list[Path], telescope: "skysched.Telescope | None", date: str | None
     ) -> "skysched.Targets":
@@ -74,6 +79,7 @@ class ReadOptions:
             *paths,
             priority=meaning,
             resolve=self.resolve,
+            ephemerides=self.ephemeris or (),
             telescope=telescope,
             date=date,
             **self._settings,
@@ -119,6 +125,14 @@ class Setting:
         None
     )
 
+    sky: Annotated[str, option("full (default): bands, Moon, twilight. Or simple.", "MODEL")] = (
+        "full"
+    )
+    objective: Annotated[
+        str | None,
+        option("A night's signal (default) or priority. A survey's volume or goal.", "NAME"),
+    ] = None
+
     def load(self) -> "skysched.Telescope":
         limits = {
             "max_airmass": self.max_airmass,
@@ -148,6 +162,9 @@ class Setting:
 
 @dataclass
 class Tonight:
+    first: Annotated[
+        list[str] | None, option("Observe it as soon as possible. Repeatable.", "NAME")
+    ] = None
     scale_exposures: Annotated[
         bool, option("Divide exposures by τ, to hold signal-to-noise.", None, "--scale-exposures")
     ] = False
@@ -171,6 +188,9 @@ class Tonight:
             setting.date,
             start=setting.start,
             end=setting.end,
+            sky=setting.sky.lower(),
+            objective=(setting.objective or "signal").lower(),
+            first=self.first or (),
             scale_exposures=self.scale_exposures,
             done=setting.visits_done(telescope),
             pointing=pointing,
@@ -185,12 +205,6 @@ class Season:
     windows: Annotated[Path | None, option("Or its allocated time: starts and ends.", "FILE")] = (
         None
     )
-    sky: Annotated[str, option("full (default): bands, Moon, twilight. Or simple.", "MODEL")] = (
-        "full"
-    )
-    objective: Annotated[
-        str | None, option("volume, or goal (the default with goal_s).", "NAME")
-    ] = None
     bands: Annotated[str | None, option("For fields that name no filter, as g,r,i.", "BANDS")] = (
         None
     )
@@ -219,8 +233,8 @@ class Season:
             windows=self.windows,
             start=setting.start,
             end=setting.end,
-            sky=self.sky.lower(),
-            objective=self.objective and self.objective.lower(),
+            sky=setting.sky.lower(),
+            objective=setting.objective and setting.objective.lower(),
             bands=self.bands,
             min_gap_s=self.min_gap,
             weather=self.weather,
@@ -239,7 +253,9 @@ def either_problem(
 ) -> "skysched.Night | skysched.Survey":
     """A survey if it has nights or windows, and otherwise a night."""
     if season.given and tonight != Tonight():
-        raise InputError("--scale-exposures, --pointing, --seeing and --cloud are for one night.")
+        raise InputError(
+            "--first, --scale-exposures, --pointing, --seeing and --cloud are for one night."
+        )
     if season.given:
         return season.survey(paths, setting, reading, seed)
     if season != Season():

@@ -9,6 +9,7 @@ _RENAMED = {
     "time_limit_s": "time-limit",
     "max_sun_altitude_deg": "twilight",
     "columns": "column",
+    "ephemerides": "ephemeris",
     "headings": "columns",
     "ignore_columns": "ignore-column",
 }

@@ -9,13 +9,16 @@ Measure: TypeAlias = Any
 
 _UNITS = {
     "_mas_per_yr": "mas/yr",
+    "_arcsec_per_h": "arcsec/h",
     "_deg_per_s": "deg/s",
     "_arcsec": "arcsec",
     "_deg": "deg",
     "_mag": "mag",
     "_yr": "yr",
     "_s": "s",
-    "_h": "hourangle",
+    "angle_h": "hourangle",
+    "_h": "h",
+    "_d": "d",
     "_m": "m",
 }
 
@@ -23,7 +26,11 @@ _UNITS = {
 def in_unit(name: str, value: Measure) -> Any:
     """A Quantity in the unit with which `name` ends, a Time in UTC seconds, or else `value`."""
     if hasattr(value, "unix"):
-        return value.decimalyear if name.endswith("_yr") else value.unix
+        return (
+            {"yr": value.jyear, "bjd": value.tdb.jd}[name.rpartition("_")[2]]
+            if name.endswith(("_yr", "_bjd"))
+            else value.unix
+        )
     if isinstance(value, list | tuple) and value and hasattr(value[0], "to_value"):
         return [in_unit(name, part) for part in value]
     unit = unit_of(name)

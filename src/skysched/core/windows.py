@@ -1,6 +1,6 @@
 """Intervals of time, and the search for those in which a limit holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +37,16 @@ class Windows(NamedTuple):
         repeated = Windows._make(np.repeat(part, counts) for part in self)
         return repeated.clipped(spans.opens[span], spans.closes[span])
 
+    def overlap(self, other: "Windows") -> "Windows":
+        """The times that each row has in both."""
+        row, time_s = (
+            np.concatenate([self.row, other.row] * 2),
+            np.concatenate([self.opens, other.opens, self.closes, other.closes]),
+        )
+        order = np.lexsort((time_s, row))
+        both = np.flatnonzero(np.cumsum(np.where(order < len(order) // 2, 1, -1)) == 2)
+        return Windows(row[order[both]], time_s[order[both]], time_s[order[both + 1]])
+
     @property
     def lengths(self) -> Floats:
         return self.closes - self.opens
@@ -57,6 +67,11 @@ class Windows(NamedTuple):
         order = np.argsort(opens)
         opens, closes = opens[order], np.maximum.accumulate(closes[order])
         return cls(np.zeros(len(opens), int), opens.astype(float), closes.astype(float)).joined()
+
+    @classmethod
+    def sorted(cls, parts: Sequence["Windows"]) -> "Windows":
+        row, opens, closes = map(np.concatenate, zip(*parts, strict=True))
+        return cls(row, opens, closes).take(np.lexsort((opens, row)))
 
     def for_each(self, rows: Ints) -> "Windows":
         """These spans, again for each of the rows."""
@@ -80,8 +95,7 @@ def find_windows(margin_s: Margin, within: Windows) -> Windows:
         row, *ends_s = within.take(slice(first, first + _BLOCK))
         time_s = np.column_stack(ends_s)
         _settle(margin_s, row, time_s, margin_s(row[:, None], time_s), found)
-    row, opens, closes = map(np.concatenate, zip(*found, strict=True))
-    return Windows(row, opens, closes).take(np.lexsort((opens, row))).joined()
+    return Windows.sorted(found).joined()
 
 
 def _settle(

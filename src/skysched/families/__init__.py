@@ -47,7 +47,7 @@ def random_night(seed: int, targets: int | None = None, **options: Any) -> Night
     targets
         How many. By default, 40 to 400.
     **options
-        As for `Night`.
+        As for `Night`. The objective is priority and the sky simple, as in the poster.
 
     Examples
     --------
@@ -64,7 +64,12 @@ def random_night(seed: int, targets: int | None = None, **options: Any) -> Night
         (latitude_deg - 45, latitude_deg + 45), ((ra_deg - 100) % 360, (ra_deg + 100) % 360)
     )
     listed = footprint.scatter(count, seed, filter=random.choice(["g", "r"], count).astype(object))
-    options = {"scale_exposures": random.random() < 0.25} | options
+    options = {
+        "scale_exposures": random.random() < 0.25,
+        "objective": "priority",
+        "sky": "simple",
+        **options,
+    }
     return NightProblem(listed, telescope, date, **options)
 
 

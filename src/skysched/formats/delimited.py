@@ -2,12 +2,14 @@
 
 import csv
 import re
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skysched.core.arrays import Texts
 from skysched.core.errors import InputError
@@ -76,8 +78,17 @@ def sheet_of_rows(
 ) -> Sheet:
     """With `exact`, an empty cell cannot show, so a short row cannot be read."""
     width, faults, comments, given = len(headings), [], 0, headings
-    blocks, kept, lines = list[Texts](), list[list[str]](), list[int]()
+    kept, lines = list[list[str]](), array("q")
+    blocks = {n: list[Texts]() for n, name in enumerate(headings) if name not in options.unread}
+
+    def store() -> None:
+        block = np.array(kept, TEXT).reshape(-1, width)
+        for place, parts in blocks.items():
+            parts.append(block[:, place].copy())
+        kept.clear()
+
     angles = {heading for heading in headings if h.match(h.RA, heading) or h.match(h.DEC, heading)}
+    probe = next((n for n, heading in enumerate(headings) if heading in angles), 0)
     for line, cells in rows:
         first = cells[0].strip() if cells else ""
         units = not lines and _are_units(cells)
@@ -90,7 +101,12 @@ def sheet_of_rows(
             comments += bool(lines) or len(cells) == width
         elif cells == given or (first[:1] in "-=:`+" and not "".join(cells).strip("-=:+` \t")):
             continue
-        elif lines and len(angles) > 1 and angles.issubset(cells):
+        elif (
+            lines
+            and len(angles) > 1
+            and not (len(cells) == width and cells[probe][:1].isdigit())
+            and angles.issubset(cells)
+        ):
             raise InputError(f"{source}, line {line}: another table begins. Give each a file.")
         elif len(cells) != width and (exact or any(map(str.strip, cells[width:]))):
             faults.append((line, _MISFIT.format(width)))
@@ -99,11 +115,11 @@ def sheet_of_rows(
             lines.append(line)
             if len(kept) == 20_000:  # Python's strings take four times the room of NumPy's.
                 require_at_most(len(lines), source, options)
-                blocks.append(np.array(kept, TEXT))
-                kept.clear()
-    blocks.append(np.array(kept, TEXT).reshape(-1, width))
-    columns = [np.concatenate([block[:, place] for block in blocks]) for place in range(width)]
-    for column in columns:
+                store()
+    store()
+    columns: list[NDArray[Any]] = [np.broadcast_to(np.nan, len(lines))] * width
+    for place in list(blocks):
+        column = columns[place] = np.concatenate(blocks.pop(place))
         guarded = np.flatnonzero(np.strings.startswith(column, "'"))
         column[guarded] = [from_spreadsheet_text(text) for text in column[guarded]]
     notes = [f"Lines that begin with # were skipped: {comments}."] * bool(comments)

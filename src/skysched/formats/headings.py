@@ -57,14 +57,14 @@ class Match(NamedTuple):
 
 NAME = Role(
     "name",
-    "name (?:target|object|obj|star|source|field|pl)name toi target object star designation "
-    "catalogu?e?entry mainid hostname source field "
-    "(?:target|object|obj|source|field|unique)id id identifier label hex",
+    "name (?:target|object|obj|star|source|field|pl|common)name toi target object star designation "
+    "catalogu?e?entry mainid hostname source objid field "
+    "(?:target|object|obj|source|field|unique)id id identifier label hex pane",
 )
-RA = Role("ra", "ra|rightascension (?:field|target|obj|tel)ra alpha|α", RA_UNITS, _FRAMES)
-DEC = Role("dec", "dec|declination|decl|de (?:field|target|obj|tel)dec delta|δ", DEGREES, _FRAMES)
+RA = Role("ra", "ra|rightascension (?:field|target|obj|tel|s)ra alpha|α", RA_UNITS, _FRAMES)
+DEC = Role("dec", "dec|declination|decl|de (?:field|target|obj|tel|s)dec delta|δ", DEGREES, _FRAMES)
 POSITION = Role("position", "coord(?:inate)?s?1?|position|pos|radec", remarks=_FRAMES + "|deg")
-EQUINOX = Role("equinox", "equinox radesys")
+EQUINOX = Role("equinox", "equinox radesys coordsys|csys|(?:coord)?frame")
 EPOCH = Role("pm_epoch_yr", "pmepoch refepoch epoch", remarks="yr|year", optional=True)
 PM_RA = Role(
     "pm_ra_mas_per_yr", "(?:s[ty])?pmra(?:cosdec)? propermotion(?:in)?ra rapm", PM_RA_UNITS
@@ -81,6 +81,34 @@ COUNT = Role(
 )
 PRIORITY = Role("priority", "weight|priority|prio?|prior")
 PERIOD = Role("period_d", "(?:orbital)?period|plorbper", SECONDS)
+T0 = Role(
+    "t0_bjd",
+    "t0|tc|pltranmid|(?:mid)?transit(?:epoch|midpoint|time)",
+    remarks="bjd|tdb|days?|d",
+    optional=True,
+)
+DURATION = Role("duration_h", "pltrandurh?|transitduration|t14|duration", SECONDS)
+BASELINE = Role("baseline_s", "baseline", SECONDS)
+PHASE_MIN = Role("phase_min", "phasemin|minphase")
+PHASE_MAX = Role("phase_max", "phasemax|maxphase")
+MAG = Role(
+    "mag",
+    "mag(?:nitude)? (?:s[ty])?rmag (?:s[ty])?v(?:isual)?mag (?:phot)?g(?:mean)?mag "
+    "(?:st)?t(?:ess)?mag",
+    remarks="nitude|mag|ab|vega",
+    optional=True,
+)
+ACQUISITION = Role("acquisition_s", "acq(?:uisition)?(?:time)?", SECONDS)
+MAX_SUN = Role("max_sun_altitude_deg", "maxsunalt(?:itude)?", DEGREES)
+MAX_MOON = Role("max_moon_illumination", "maxmoonillum(?:ination)?")
+MAX_SEEING = Role("max_seeing_arcsec", "max(?:imum)?seeing", ARCSECONDS)
+ASAP = Role("asap", "asap")
+GROUP = Role("group", "group")
+ONE_OF = Role("one_of", "oneof")
+CALIBRATOR = Role("calibrator_for", "calibratorfor")
+COMPANION = Role("companion_of", "companionof")
+UNPLANNED = Role("unplanned", "unplanned")
+SLIT = Role("pa_deg", "(?:slit)?(?:pa|positionangle)", DEGREES)
 RANK = Role("rank", "rank")
 FILTER = Role("filter", "filters? bands? filtername passband filt?")
 EARLIEST = Role(
@@ -122,7 +150,8 @@ def match(role: Role, heading: str) -> Match | None:
     if len(heading) > 100:
         return None
     # Without its underscore, exposure_s would read as a number of exposures.
-    spelt_out = re.sub(r"[\W_]s$", "sec", heading.lower().replace("°", "deg"))
+    spelt_out = re.sub(r"[\W_]s(?=\s*(?:[(\[]|$))", "sec", heading.lower().replace("°", "deg"))
+    spelt_out = re.sub(r"^epoch\W*bjd.*", "t0", spelt_out)  # As ExoFOP has it.
     words, *brackets = re.split(r"[(\[]", spelt_out)
     word = "|".join(filter(None, [*role.units, role.remarks, "in"]))
     for rank, alias in enumerate(role.aliases.split()):

@@ -14,14 +14,17 @@ from skysched.model.targets import RANGES, Range
 from skysched.model.visits import Visits
 
 ROLES = (
-    h.NAME, *positions.ROLES, h.START, h.END, h.DATE, h.EXPOSURE, h.COUNT, h.FILTER, h.TAU, h.FWHM,
+    h.NAME, *positions.ROLES, h.START, h.END, h.DATE, h.EXPOSURE, h.COUNT, h.FILTER,
+    h.TAU, h.FWHM, h.UNPLANNED,
 )  # fmt: skip
+_DERIVED = "airmass", "altitude_deg", "azimuth_deg", "priority", "night"
 _MEASURED = Range(-1e4, 1e3)  # Logs mark a failed measurement with a negative number.
 
 
 def read_visits(source: Source, options: Options, timed: bool = False) -> Visits:
     """Each needs a name or a position, and if `timed`, a start."""
-    options = replace(options, most_rows=20_000_000, most_bytes=10**10)  # The longest survey.
+    # The limits are those of the longest survey.
+    options = replace(options, most_rows=20_000_000, most_bytes=10**10, unread=_DERIVED)
     needed = [(h.START,) * timed + roles for roles in ((h.NAME,), (h.RA, h.DEC))]
     return log_of(Reading(source, ROLES, needed, options), timed)
 
@@ -42,7 +45,8 @@ def log_of(reading: Reading, timed: bool) -> Visits:
         tau=_trusted(np.where(tau >= 0, tau, np.nan), filters, reading.sheet.notes),
         fwhm_arcsec=np.where(fwhm_arcsec > 0, fwhm_arcsec, np.nan),
     )
-    kept = reading.finish(*[start_s] * timed, may_be_empty=True)
+    planned = reading.texts(h.UNPLANNED) == ""  # Our starlists also hold backups and offset stars.
+    kept = planned & reading.finish(*[np.where(planned, start_s, 0)] * timed, may_be_empty=True)
     return replace(log.take(kept), origin=reading.origin(kept))
 
 

@@ -1,7 +1,7 @@
 """What goes to a telescope: a Keck starlist or a DECam script. Each keeps all it came with."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ import numpy as np
 from skysched.core.arrays import Columns, Ints
 from skysched.core.errors import InputError
 from skysched.core.times import J2000_S, iso_utc
+from skysched.formats import headings as h
 from skysched.formats.starlist import COMMENTED, KECK_KEYS
 from skysched.formats.writing import TABLE_WRITERS, rows_of, write_objects
 from skysched.model.targets import Targets
@@ -38,6 +39,7 @@ class Listing(NamedTuple):
     columns: Columns
     targets: Targets
     rows: Ints  # Each one's place among the targets.
+    spare: "Listing | None" = None  # With a plan: the companions of its targets, and the backups.
 
     def entries(
         self, format: str, known: Sequence[str]
@@ -64,30 +66,69 @@ class Listing(NamedTuple):
 
 
 def write_starlist(listing: Listing, path: Path) -> None:
-    """Names are cut to 15 characters and kept distinct. Keck takes positions to be of 2000."""
-    lines, labels, copies = [], dict[str, str](), Counter[str]()
-    for name, row, keys in listing.entries("keck", (*KECK_KEYS, "vmag", "rmag", "sep", "comment")):
-        if name not in labels:
-            plain = re.sub(r"[^ -~]|[#=!,;`]", "_", name)[:_NAME_WIDTH].strip() or "_"
-            copies[plain] += 1
-            mark = f"~{len(labels) + 1}" * (copies[plain] > 1)
-            labels[name] = plain[: _NAME_WIDTH - len(mark)] + mark
+    """Offset and tip-tilt stars follow their target, and a plan's backups come last."""
+    labels, targets = _Labels(), listing.targets
+    lines, spare = (
+        [*zip(part.rows.tolist(), _starlist_lines(part, labels), strict=True)] if part else []
+        for part in (listing, listing.spare)
+    )
+    companions = defaultdict[str, list[str]](list)
+    for row, line in spare:
+        companions[targets.companion_of[row]].append(line)
+    backups = [(row, line) for row, line in spare if not targets.companion_of[row]]
+    with path.open("w", encoding="ascii") as file:
+        for title, part in ("", lines), ("# Backups\n" * bool(backups), backups):
+            file.write(title)
+            for row, line in part:
+                file.writelines(
+                    f"{text}\n" for text in (line, *companions.get(targets.name[row], ()))
+                )
+
+
+class _Labels(dict[str, str]):
+    """Names cut to Keck's 15 characters, and kept distinct."""
+
+    def __init__(self) -> None:
+        self._copies = Counter[str]()
+
+    def __missing__(self, name: str) -> str:
+        plain = re.sub(r"[^ -~]|[#=!,;`]", "_", name)[:_NAME_WIDTH].strip() or "_"
+        self._copies[plain] += 1
+        mark = f"~{len(self) + 1}" * (self._copies[plain] > 1)
+        return self.setdefault(name, plain[: _NAME_WIDTH - len(mark)] + mark)
+
+
+def _starlist_lines(listing: Listing, labels: _Labels) -> Iterator[str]:
+    slits = [heading.lower() for heading in listing.targets.extra if h.match(h.SLIT, heading)]
+    known = *KECK_KEYS, *slits, "vmag", "rmag", "sep", "comment"
+    for name, row, keys in listing.entries("keck", known):
         keys = {key.lower(): " ".join(str(value).split()) for key, value in keys.items()}
         remark = re.sub(r"[^ -~]", "_", keys.pop("comment", "")).replace("=", " is ")
+        for angle in (keys.pop(slit) for slit in slits if slit in keys):
+            keys = (
+                {"rotmode": "pa", "rotdest": angle} if re.fullmatch(r"[-+]?[\d.]+", angle) else {}
+            ) | keys
         if row.keys() & {"pm_ra_mas_per_yr", "pm_dec_mas_per_yr"}:
             keys |= _at_2000(row)
-        own = {key: row[key] for key in COMMENTED if key in row and row[key] != labels[name]}
+        if row.get("dra_arcsec_per_h") or row.get("ddec_arcsec_per_h"):
+            keys |= {
+                "dra": f"{row['dra_arcsec_per_h'] / 15:.4f}",
+                "ddec": f"{row['ddec_arcsec_per_h']:.3f}",
+            }
+        keys = keys | {"wrap": row["wrap"]} if "wrap" in row else keys
+        own = {
+            key: row[key]
+            for key in COMMENTED
+            if key in row and (key, row[key]) != ("name", labels[name])
+        }
         ra = _sexagesimal(round(row["ra_deg"] * 240, 3) % 86_400, 3)
         dec = "+-"[row["dec_deg"] < 0] + _sexagesimal(round(abs(row["dec_deg"]) * 3600, 2), 2)
         theirs, ours = (
             [f"{k}={quote(str(v), ':+,/')}" for k, v in part.items()] for part in (keys, own)
         )
-        lines.append(
-            " ".join(
-                [labels[name].ljust(_NAME_WIDTH), ra, dec, "2000.0", *theirs, "#", *ours, remark]
-            ).rstrip("# ")
-        )
-    path.write_text("".join(line + "\n" for line in lines), encoding="ascii")
+        tip_tilt = "companion_of" in row and not keys.keys() & {"raoffset", "decoffset"}
+        label = ("  " * (tip_tilt and len(labels[name]) < 14) + labels[name]).ljust(_NAME_WIDTH)
+        yield " ".join([label, ra, dec, "2000.0", *theirs, "#", *ours, remark]).rstrip("# ")
 
 
 def _at_2000(row: dict[str, Any]) -> dict[str, str]:

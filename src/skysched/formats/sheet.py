@@ -34,6 +34,7 @@ class Options:
     date: TimeLike = None
     most_rows: int = 2_000_000
     most_bytes: int = 500_000_000
+    unread: Sequence[str] = ()  # Headings whose cells are not worth their memory.
 
 
 @dataclass

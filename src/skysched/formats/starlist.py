@@ -10,7 +10,7 @@ import numpy as np
 from skysched.core.errors import InputError
 from skysched.formats.delimited import TRIPLE
 from skysched.formats.sheet import Sheet
-from skysched.model.targets import RANGES
+from skysched.model.targets import RANGES, TEXTS
 
 # The columns that our starlists keep, in a comment, since Keck rejects unknown keys.
 COMMENTED = (
@@ -21,6 +21,9 @@ COMMENTED = (
     "weight",
     "earliest_utc",
     "latest_utc",
+    "unplanned",
+    "tau",
+    *TEXTS[1:],
     *list(RANGES)[2:],
 )
 KECK_KEYS = (

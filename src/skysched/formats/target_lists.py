@@ -1,22 +1,28 @@
 """Lists of targets and fields, read and written."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 
+import erfa
 import numpy as np
 
 from skysched.core.arrays import Columns, Floats, Ints, Texts
 from skysched.core.errors import InputError
-from skysched.core.times import iso_utc
+from skysched.core.times import DAY_S, iso_utc, parse_time_s
 from skysched.formats import cells, positions
 from skysched.formats import headings as h
+from skysched.formats.ephemerides import key_of
 from skysched.formats.opening import Source
 from skysched.formats.priorities import could_be_ranks, read_weights
-from skysched.formats.reading import Reading
+from skysched.formats.reading import Reading, each, plain_numbers
 from skysched.formats.scripts import Listing
 from skysched.formats.sheet import Options, Sheet
-from skysched.model.targets import RANGES, ExposureTable, Targets
+from skysched.formats.ties import ties_in
+from skysched.model.targets import RANGES, TEXTS, ExposureTable, Range, Targets
 from skysched.sky.names import position_of
+from skysched.sky.orbits import Body, Tabulated, body_named
 
 _NUMBERS = (
     h.EXPOSURE,
@@ -28,18 +34,34 @@ _NUMBERS = (
     h.VISITS,
     h.MIN_GAP,
     h.TILING,
+    h.ACQUISITION,
+    h.MAX_SUN,
+    h.MAX_MOON,
+    h.MAX_SEEING,
+    h.BASELINE,
+    h.PHASE_MIN,
+    h.PHASE_MAX,
 )
+_TEXTS = h.FILTER, h.GROUP, h.ONE_OF, h.CALIBRATOR, h.COMPANION
 ROLES = (
-    h.NAME, h.POSITION, *positions.ROLES, *_NUMBERS, h.PRIORITY, h.RANK, h.FILTER, h.EARLIEST,
-    h.LATEST, h.CADENCE_H, h.REQUIRED, h.ACTIVE, h.EXPOSURE_AT,
+    h.NAME, h.POSITION, *positions.ROLES, *_NUMBERS, h.PRIORITY, h.RANK, *_TEXTS, h.ASAP,
+    h.PERIOD, h.T0, h.DURATION, h.MAG, h.EARLIEST, h.LATEST, h.CADENCE_H,
+    h.REQUIRED, h.ACTIVE, h.EXPOSURE_AT,
 )  # fmt: skip
 
 
-def read_list(source: Source, options: Options, priority: str | None, resolve: bool) -> Targets:
+def read_list(
+    source: Source,
+    options: Options,
+    priority: str | None,
+    resolve: bool,
+    bodies: Mapping[str, Body],
+) -> Targets:
     reading = Reading(source, ROLES, [(h.RA, h.DEC), (h.POSITION,), (h.NAME,)], options)
     _set_aside_what_only_looks_like_ours(reading)
     sheet, names = reading.sheet, reading.texts(h.NAME)
     values = positions.read_positions(reading)
+    body = _bodies(names, values, bodies, options)
     _look_up(sheet, names, values["ra_deg"], values["dec_deg"], resolve)
     values |= {role.name: reading.numbers(role, RANGES[role.name]) for role in _NUMBERS}
     values["priority"], question = read_weights(reading, priority)
@@ -50,7 +72,15 @@ def read_list(source: Source, options: Options, priority: str | None, resolve: b
         "latest_s": reading.times_s(h.LATEST),
         "required": reading.parsed(h.REQUIRED, cells.truth),
     }
-    filters, exposure_at_s = reading.texts(h.FILTER), reading.times_s(h.EXPOSURE_AT)
+    values |= _periodic(reading) | {
+        "asap": reading.parsed(h.ASAP, cells.truth),
+        "mag": _magnitudes(reading),
+    }
+    values |= {role.name: reading.texts(role) for role in _TEXTS}
+    for role in _TEXTS:
+        values[role.name][[text.lower() in cells.BLANK for text in values[role.name]]] = ""
+    exposure_at_s, unused = reading.times_s(h.EXPOSURE_AT), reading.unused()
+    values |= ties_in(sheet.format, unused, names, values)
     active = reading.parsed(h.ACTIVE, cells.truth) != 0
     sheet.fault(
         values["latest_s"] <= values["earliest_s"],
@@ -70,12 +100,20 @@ def read_list(source: Source, options: Options, priority: str | None, resolve: b
     table = ExposureTable(
         np.searchsorted(rows, owner[timed]), exposure_at_s[timed], values["exposure_s"][timed]
     )
+    for target in np.unique(owner[timed]).tolist():  # A table's rows may also trace a path.
+        own = timed[owner[timed] == target]
+        ra_deg, dec_deg = values["ra_deg"][own], values["dec_deg"][own]
+        if np.ptp(ra_deg) or np.ptp(dec_deg):
+            body[target] = Tabulated(exposure_at_s[own], ra_deg, dec_deg, ra_deg * np.nan)
     return Targets(
         name=names[rows],
-        filter=np.array([("" if f.lower() in cells.BLANK else f) for f in filters[rows]], object),
+        body=body[rows],
         exposure_table=table if len(timed) else None,
-        extra={heading: texts[rows] for heading, texts in reading.unused().items()},
-        origin=reading.origin(rows, question),
+        extra={heading: texts[rows] for heading, texts in unused.items()},
+        origin=replace(
+            reading.origin(rows, question),
+            heeded=tuple(own for own in unused if h.match(h.MAG, own) or h.match(h.SLIT, own)),
+        ),
         **{column: numbers[rows] for column, numbers in values.items()},
     )
 
@@ -87,7 +125,7 @@ def _set_aside_what_only_looks_like_ours(reading: Reading) -> None:
     for column in reading.candidates(h.EXPOSURE)[:1]:
         if column.heading.lower().startswith("duration") and column.match.rank:
             if reading.candidates(h.PERIOD):
-                reading.ignored.add(" ".join(column.heading.lower().split()))
+                reading.sheet.headings[column.place] = f"transit {column.heading}"
             elif column.match.unit is None and not all(
                 re.search("[a-z:]|^$", cell) for cell in column.cells
             ):
@@ -99,9 +137,53 @@ def _set_aside_what_only_looks_like_ours(reading: Reading) -> None:
                 )
 
 
+def _periodic(reading: Reading) -> Columns:
+    """A catalogue's period of 0 is one that is not known."""
+    if not (reading.candidates(h.PERIOD) and reading.candidates(h.T0)):
+        return {}
+    period_s, duration_s = (
+        reading.numbers(role, Range(0, 1e12), unit)
+        for role, unit in ((h.PERIOD, DAY_S), (h.DURATION, 3600))
+    )
+    return {
+        "period_d": np.where(period_s > 0, period_s / DAY_S, np.nan),
+        "t0_bjd": reading.numbers(h.T0, RANGES["t0_bjd"]),
+        "duration_h": np.where(duration_s > 0, duration_s / 3600, np.nan),
+    }
+
+
+def _magnitudes(reading: Reading) -> Floats:
+    """From the first column that has one. Limits and remarks are passed over, and all travel on."""
+    mag = np.full(len(reading.sheet), np.nan)
+    for column in reading.candidates(h.MAG):
+        own = plain_numbers(column, ".")
+        own = each(column, [], cells.number) if own is None else own
+        mag = np.where(np.isnan(mag) & ~RANGES["mag"].excludes(own), own, mag)
+    return mag
+
+
+def _bodies(names: Texts, place: Columns, known: Mapping[str, Body], options: Options) -> Texts:
+    """An ephemeris comes before a listed position, and that before a planet of the same name."""
+    body, unplaced = np.full(len(names), None, object), np.isnan(place["ra_deg"])
+    for row in range(len(names)) if known else np.flatnonzero(unplaced).tolist():
+        body[row] = known.get(key_of(names[row])) or (
+            body_named(names[row]) if unplaced[row] else None
+        )
+        if body[row]:
+            time_s = np.array([parse_time_s("now" if options.date is None else options.date)])
+            place["ra_deg"][row], place["dec_deg"][row] = np.degrees(
+                erfa.c2s(body[row].direction(time_s)[0])
+            )
+    return body
+
+
 def _look_up(sheet: Sheet, names: Texts, ra_deg: Floats, dec_deg: Floats, resolve: bool) -> None:
     """For the rows that have a name and no position."""
     blamed, found = {line for line, _ in sheet.faults}, cache(position_of)
+    unplaced = np.isnan(ra_deg).all() and len(sheet.headings) > 2
+    advice = ". If it has a position, give `columns={'ra': HEADING, 'dec': HEADING}`" * bool(
+        unplaced
+    )
     for row in np.flatnonzero(np.isnan(ra_deg) | np.isnan(dec_deg)).tolist():
         if sheet.line(row) in blamed:
             continue
@@ -111,7 +193,7 @@ def _look_up(sheet: Sheet, names: Texts, ra_deg: Floats, dec_deg: Floats, resolv
             ra_deg[row], dec_deg[row] = found(names[row], resolve)
             sheet.notes.append("Rows without a position were looked up by name.")
         except ValueError as problem:
-            sheet.fault([row], f"{names[row] or 'the row'} {problem}")
+            sheet.fault([row], f"{names[row] or 'the row'} {problem}{advice}")
 
 
 def _owners(sheet: Sheet, names: Texts, at_s: Floats, exposure_s: Floats) -> Ints:
@@ -145,8 +227,9 @@ def listing_of(targets: Targets) -> Listing:
         columns["weight"] = columns["priority"] = np.where(
             targets.priority > 0, targets.priority, -1
         )
-    if any(targets.filter):
-        columns["filter"] = targets.filter
+    columns |= {key: getattr(targets, key) for key in TEXTS if any(getattr(targets, key))}
+    if any(h.match(h.MAG, heading) for heading in targets.extra):
+        columns.pop("mag", None)
     rows, table = np.arange(len(targets)), targets.exposure_table
     if table is not None:
         fixed = np.setdiff1d(rows, table.target)
@@ -175,4 +258,8 @@ def with_extra(columns: Columns, extra: Columns) -> Columns:
 
 def _has_a_role(heading: str) -> bool:
     # A name's rivals do no harm: a column headed "name" comes before them all.
-    return any(h.match(role, heading) for role in (*ROLES[2:], h.START, h.END, h.DATE, h.TAU))
+    return any(
+        h.match(role, heading)
+        for role in (*ROLES[2:], h.START, h.END, h.DATE, h.TAU)
+        if role not in (h.MAG, h.PERIOD, h.T0, h.DURATION)
+    )

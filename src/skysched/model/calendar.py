@@ -21,6 +21,7 @@ from skysched.core.times import (
     zone_named,
 )
 from skysched.core.windows import Windows, even_grid, find_windows
+from skysched.model.targets import Targets
 from skysched.sky.ephemeris import Sky
 from skysched.telescope.description import Site, Telescope
 
@@ -76,9 +77,16 @@ class Calendar(NamedTuple):
 
 
 def calendar_of(
-    telescope: Telescope, date: TimeLike, nights: int | None, windows: Windows | None
+    telescope: Telescope,
+    date: TimeLike,
+    nights: int | None,
+    windows: Windows | None,
+    targets: Targets,
 ) -> Calendar:
-    """With windows, the date and the number of nights default to those that they cover."""
+    """With windows, the date and the number of nights default to those that they cover.
+
+    It is dark for as long as any of the targets finds it so.
+    """
     site = telescope.site
     if windows is not None:
         windows = Windows.of(windows.opens, windows.closes).clipped(FIRST_TIME_S, LAST_TIME_S)
@@ -94,7 +102,11 @@ def calendar_of(
     if nights not in range(1, MAX_NIGHTS + 1) or first_s + nights * DAY_S > LAST_TIME_S:
         raise InputError(f"That is {nights} nights. Give 1 to {MAX_NIGHTS:,}, by 2100.")
     days = Windows.of(first_s, first_s + nights * DAY_S)
-    sky, limit_deg = sky_over(site, first_s, days.closes[0]), telescope.limits.max_sun_altitude_deg
+    sky, own_deg = (
+        sky_over(site, first_s, days.closes[0]),
+        targets.max_sun_altitude_deg[targets.priority > 0],
+    )
+    limit_deg = np.fmax.reduce(own_deg, initial=telescope.limits.max_sun_altitude_deg)
     darkness = find_windows(
         lambda _, s: (limit_deg - sky.sun_altitude_deg(s)) / SKY_DEG_PER_S, days
     )

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import first
+from skysched.core.arrays import Floats, first
 from skysched.core.errors import InputError
 from skysched.core.times import format_time, iso_utc
 from skysched.core.windows import Windows
-from skysched.model.limits import TimeWindow
+from skysched.model.calendar import Calendar
 from skysched.model.links import Fault, flagged
 from skysched.model.matching import matched
 from skysched.model.plan import settled_bound, verdict
@@ -80,9 +80,22 @@ def _judged(plan: Visits, problem: SkyProblem, allowance: _Allowance) -> Judgeme
     given = plan.take(listed)
     wanted = problem.assessed(given)
     visits, faults = _timed(given, wanted, problem.requests.mount, allowance)
-    faults += _against_the_clock(visits, problem, allowance)
+    unsure_deg = allowance.axis_deg * (problem.requests.mount.model == ALT_AZ)
+    needed_s = problem.transitions_s(visits, unsure_deg)
+    free_s = (
+        problem.aim.leave_s
+        if problem.aim
+        else problem.calendar.start_s
+        if len(visits) and needed_s[0]
+        else -np.inf
+    )
+    gap_s = visits.start_s - np.append(free_s, np.maximum.accumulate(visits.end_s))[:-1]
+    faults += _against_the_clock(visits, gap_s, needed_s, problem.calendar, allowance)
+    faults += flagged(
+        np.isnan(problem.moves(visits).azimuth_deg[1:]), "tracks past the end of the cable wrap"
+    )
     faults += _against_the_sky(visits, problem.requests, allowance)
-    faults += problem.faults(visits, allowance.time_s)
+    faults += problem.faults(visits, gap_s - needed_s, allowance.time_s)
     sound = ~np.isin(np.arange(len(visits)), [visit for visit, _ in faults])
     score = problem.score(wanted.take(sound))
 
@@ -117,19 +130,20 @@ def _timed(
     return replace(wanted, end_s=given.start_s + length_s, filter=filters), faults
 
 
-def _against_the_clock(visits: Visits, problem: SkyProblem, allowance: _Allowance) -> list[Fault]:
+def _against_the_clock(
+    visits: Visits, gap_s: Floats, needed_s: Floats, calendar: Calendar, allowance: _Allowance
+) -> list[Fault]:
     """What one transition lacks is carried to the next, so that rounding gains nothing."""
-    unsure_deg = allowance.axis_deg * (problem.requests.mount.model == ALT_AZ)
-    needed_s = problem.transitions_s(visits, unsure_deg)
-    free_s = problem.aim.leave_s if problem.aim else -np.inf
-    gap_s = visits.start_s - np.append(free_s, np.maximum.accumulate(visits.end_s))[:-1]
     late_s, hurried = 0.0, np.zeros(len(visits), bool)
     for visit, lack_s in enumerate((needed_s - gap_s).tolist()):
         late_s = max(late_s + lack_s - allowance.each_s, 0.0)
         if late_s > allowance.time_s:
             late_s, hurried[visit] = 0.0, True
-    text = "starts {:.1f} s after the visit before; readout, slew and filter need {:.1f} s"
-    calendar, ends = problem.calendar, (visits.start_s, visits.end_s)
+    text = (
+        "starts {:.1f} s after the visit before; readout, slew, filter and acquisition need "
+        "{:.1f} s"
+    )
+    ends = visits.start_s, visits.end_s
     given, dark = calendar.spans, calendar.darkness
     at_twilight = np.isin(given.opens, dark.opens), np.isin(given.closes, dark.closes)
     before_s, after_s = (np.where(edge, allowance.sky_s, allowance.time_s) for edge in at_twilight)
@@ -149,7 +163,7 @@ def _against_the_sky(visits: Visits, requests: Requests, allowance: _Allowance) 
     for some in np.array_split(timely, len(timely) // 100_000 + 1):
         target, middle = visits.target[some], requests.view(visits.target[some], middle_s[some])
         for constraint in requests.constraints:
-            spare_s = allowance.time_s if isinstance(constraint, TimeWindow) else allowance.sky_s
+            spare_s = allowance.time_s if constraint.by_the_clock else allowance.sky_s
             half_s = np.maximum(visits.end_s[some] - middle_s[some] - spare_s, 1e-4)
             whole = Windows(np.arange(len(some)), middle_s[some] - half_s, middle_s[some] + half_s)
             unsure = whole.take(constraint.margin_s(middle) < half_s)

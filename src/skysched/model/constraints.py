@@ -45,6 +45,7 @@ class Constraint(ABC):
 
     name = ""
     rate_per_s = SKY_DEG_PER_S
+    by_the_clock = False  # So its edges owe nothing to the ephemeris, and are exact.
 
     @abstractmethod
     def margin(self, view: View) -> Floats | Mask:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skysched.core.arrays import Ints
+from skysched.core.arrays import Ints, first
 from skysched.core.errors import InputError
 from skysched.model.targets import Targets
-from skysched.sky.brightness import Band, band_named
+from skysched.sky.brightness import Band, band_like, band_named
 from skysched.telescope.description import Telescope
 
 MAX_ROWS = 1_000_000
@@ -35,17 +35,23 @@ def in_bands(fields: Targets, telescope: Telescope, bands: str | Sequence[str] |
     return fields.take(np.repeat(np.arange(len(fields)), counts), filter=filters)
 
 
-def bands_of(fields: Targets, telescope: Telescope, full_sky: bool) -> tuple[list[Band], Ints]:
+def bands_of(targets: Targets, telescope: Telescope) -> tuple[list[Band], Ints]:
     """The bands in use, and each row's index among them."""
-    names = {text: band_named(telescope.bands, text) for text in set(fields.filter)}
-    for row, text in enumerate(fields.filter if full_sky and None in names.values() else ()):
-        if names[text] is None and fields.priority[row] > 0:
-            raise InputError(
-                f"{fields.origin.place(row)}: the sky's brightness in {text!r} is not known. Use "
-                f"one of {', '.join(telescope.bands)}, add [bands.{text}] to the telescope file, "
-                "or give `sky='simple'`."
-            )
-    used = sorted(set(names.values()), key=str)
+    known = telescope.bands
+    names = {text: band_named(known, text) or text for text in set(targets.filter)}
+    used = sorted(set(names.values()))
     index = {text: used.index(name) for text, name in names.items()}
-    bands = [telescope.bands.get(name or "", Band()) for name in used]
-    return bands or [Band()], np.array([index[text] for text in fields.filter], int)
+    bands = [known.get(name) or band_like(known, name) for name in used]
+    return bands, np.array([index[text] for text in targets.filter], int)
+
+
+def require_known_bands(fields: Targets, telescope: Telescope) -> None:
+    """A survey's depths are too much at stake for a band to be taken as like another."""
+    unknown = [text for text in set(fields.filter) if not band_named(telescope.bands, text)]
+    if (row := first(np.isin(fields.filter, unknown) & (fields.priority > 0))) is not None:
+        text = fields.filter[row]
+        raise InputError(
+            f"{fields.origin.place(row)}: the sky's brightness in {text!r} is not known. Use "
+            f"one of {', '.join(telescope.bands)}, add [bands.{text}] to the telescope file, "
+            "or give `sky='simple'`."
+        )

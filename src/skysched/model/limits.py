@@ -1,11 +1,13 @@
 """The limits that a telescope and a list set."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import reduce
+from operator import attrgetter
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints
+from skysched.core.arrays import Floats, Ints, Mask, Numbers
 from skysched.core.times import iso_utc
 from skysched.core.windows import Windows
 from skysched.model.constraints import Constraint, PointingLimit, Viewer
@@ -14,6 +16,8 @@ from skysched.sky.atmosphere import airmass, altitude_at_deg
 from skysched.sky.ephemeris import Pointing
 from skysched.sky.view import View
 from skysched.telescope.description import Limits, Obstruction
+
+_NEAREST_MOON_DEG = 5.0
 
 
 @dataclass
@@ -24,6 +28,7 @@ class TimeWindow(Constraint):
     latest_s: Floats
     name: str = "window"
     rate_per_s = 1.0
+    by_the_clock = True
 
     def margin(self, view: View) -> Floats:
         ends_s = view.time_s - self.earliest_s[view.row], self.latest_s[view.row] - view.time_s
@@ -71,22 +76,94 @@ class AltitudeFloor(Constraint):
 
 @dataclass
 class MoonSeparation(Constraint):
-    """Each row's least distance from the Moon, while that is up."""
+    """The least distance from the Moon while it is up: each row's own, or else one that fades."""
 
     least_deg: Floats
+    full_moon_deg: float = 0.0
     name = "Moon limit"
 
     def margin(self, view: View) -> Floats:
-        least_deg = self.least_deg[view.row]
+        least_deg = self._least_deg(view)
         apart_deg = np.where(least_deg > 0, view.moon_separation_deg - least_deg, np.inf)
         return np.maximum(apart_deg, -view.moon_altitude_deg)
+
+    def faded_deg(self, illumination: Floats) -> Floats:
+        faded_deg: Floats = np.maximum(
+            self.full_moon_deg * illumination, min(self.full_moon_deg, _NEAREST_MOON_DEG)
+        )
+        return faded_deg
 
     def failure(self, always: bool) -> str:
         return "too near the Moon"
 
     def shortfalls(self, view: View) -> list[str]:
-        pairs = zip(view.moon_separation_deg, self.least_deg[view.row], strict=True)
+        pairs = zip(view.moon_separation_deg, self._least_deg(view), strict=True)
         return [f"{apart:.0f}° away, and the limit is {least:.3g}°" for apart, least in pairs]
+
+    def _least_deg(self, view: View) -> Floats:
+        own_deg = self.least_deg[view.row]
+        return np.where(np.isnan(own_deg), self.faded_deg(view.moon_illumination), own_deg)
+
+
+@dataclass
+class Ceiling(Constraint):
+    """Each row's greatest value of something that is the same all over the sky. NaN is no limit."""
+
+    most: Floats
+    name: str = field()
+    value: Callable[[View], Numbers]
+    unit: str = ""
+
+    def margin(self, view: View) -> Floats:
+        margin: Floats = np.nan_to_num(self.most[view.row] - self.value(view), nan=1e6)
+        return margin
+
+    def shortfalls(self, view: View) -> list[str]:
+        pairs = zip(
+            np.broadcast_to(self.value(view), len(view.row)), self.most[view.row], strict=True
+        )
+        return [
+            f"at best {best:.3g}{self.unit}, and the limit is {most:g}{self.unit}"
+            for best, most in pairs
+        ]
+
+
+class Moonlight(Ceiling):
+    """It holds too while the Moon is down."""
+
+    def margin(self, view: View) -> Floats:
+        return np.maximum(1000 * super().margin(view), -view.moon_altitude_deg)
+
+
+@dataclass
+class Spans(Constraint):
+    """For some rows, a list of the times in which a visit must lie."""
+
+    spans: dict[int, Windows]
+    name: str = field()
+    remark: Callable[[int], str] = lambda row: ""
+    rate_per_s = 1.0
+    by_the_clock = True
+
+    def margin(self, view: View) -> Floats:
+        row, time_s = np.broadcast_arrays(view.row, view.time_s)
+        margin_s = np.full(row.shape, np.inf)
+        for own in self.spans.keys() & set(np.unique(row).tolist()):
+            at_s, spans = time_s[row == own][:, None], self.spans[own]
+            inside_s = np.minimum(at_s - spans.opens, spans.closes - at_s)
+            margin_s[row == own] = inside_s.max(axis=1, initial=-np.inf)
+        return margin_s
+
+    def windows(self, view: Viewer, target: Ints, within: Windows) -> Windows:
+        row = target[within.row]
+        parts = [within.take(row == own).within(spans) for own, spans in self.spans.items()]
+        return Windows.sorted([within.take(~np.isin(row, list(self.spans))), *parts])
+
+    def failure(self, always: bool) -> str:
+        return f"outside its {self}"
+
+    def shortfalls(self, view: View) -> list[str]:
+        return [*map(self.remark, view.row.tolist())]
 
 
 @dataclass
@@ -124,15 +201,24 @@ class HourAngleLimit(_MountLimit):
     name = "hour angle limit"
 
     def margin(self, view: Pointing) -> Floats:
-        return 15 * (self._greatest_h(view) - np.abs(view.hour_angle_h))
+        least_h, greatest_h = self._ends_h(view)
+        return 15 * np.minimum(greatest_h - view.hour_angle_h, view.hour_angle_h - least_h)
 
     def shortfalls(self, view: View) -> list[str]:
-        pairs = zip(np.abs(view.hour_angle_h), self._greatest_h(view), strict=True)
-        return [f"at best {best:.2f} h, and the limit is {most:.3g} h" for best, most in pairs]
+        cases = zip(view.hour_angle_h, *self._ends_h(view), strict=True)
+        return [
+            f"at best {best:+.2f} h, and it runs from {a:.3g} h to {b:+.3g} h"
+            for best, a, b in cases
+        ]
 
-    def _greatest_h(self, view: Pointing) -> Floats:
-        dec_deg, hours = np.transpose(sorted(self.limits.hour_angle_by_dec) or [(0, 12)])
-        return np.minimum(self.limits.max_hour_angle_h, np.interp(view.dec_deg, dec_deg, hours))
+    def _ends_h(self, view: Pointing) -> tuple[Floats, Floats]:
+        limits = self.limits
+        dec_deg, hours = np.transpose(sorted(limits.hour_angle_by_dec) or [(0, 12)])
+        reach_h = np.interp(view.dec_deg, dec_deg, hours)
+        least_h = (
+            -limits.max_hour_angle_h if limits.min_hour_angle_h is None else limits.min_hour_angle_h
+        )
+        return np.maximum(least_h, -reach_h), np.minimum(limits.max_hour_angle_h, reach_h)
 
 
 class HorizonLimit(_MountLimit):
@@ -162,12 +248,25 @@ class HorizonLimit(_MountLimit):
         return above_deg if width_deg == 360 else np.maximum(above_deg, beside_deg)
 
 
+@dataclass
+class MeridianFlip(Constraint):
+    """A German mount cannot track through the meridian. A time series flips and goes on."""
+
+    exempt: Mask
+    name = "meridian flip"
+
+    def margin(self, view: View) -> Floats:
+        return np.where(self.exempt[view.row], np.inf, 15 * np.abs(view.hour_angle_h) - 0.01)
+
+
 def mount_limits(limits: Limits) -> list[PointingLimit]:
     """Those that can bind."""
     binding: dict[type[_MountLimit], object] = {
         DeclinationLimit: (limits.min_dec_deg, limits.max_dec_deg) != (-90, 90),
         AltitudeCeiling: limits.max_altitude_deg < 90,
-        HourAngleLimit: limits.max_hour_angle_h < 12 or limits.hour_angle_by_dec,
+        HourAngleLimit: limits.max_hour_angle_h < 12
+        or limits.hour_angle_by_dec
+        or limits.min_hour_angle_h is not None,
         HorizonLimit: limits.horizon,
     }
     return [limit(limits) for limit, binds in binding.items() if binds]
@@ -177,7 +276,15 @@ def limits_on(targets: Targets, limits: Limits) -> list[Constraint]:
     """In the order in which they are blamed for a target that cannot be observed."""
     by_airmass_deg = altitude_at_deg(np.nan_to_num(targets.max_airmass, nan=limits.airmass_limit))
     floor_deg = np.fmax(targets.min_altitude_deg, limits.min_altitude_deg or 0)
-    moon_deg = np.nan_to_num(targets.min_moon_separation_deg, nan=limits.min_moon_separation_deg)
+    moon_deg = targets.min_moon_separation_deg
+    if limits.min_moon_separation_deg is not None:
+        moon_deg = np.nan_to_num(moon_deg, nan=limits.min_moon_separation_deg)
+    own: list[Constraint] = []
+    if not np.isnan(targets.max_sun_altitude_deg).all():
+        sun_deg = np.nan_to_num(targets.max_sun_altitude_deg, nan=limits.max_sun_altitude_deg)
+        own.append(Ceiling(sun_deg, "twilight limit", attrgetter("sun_altitude_deg"), "°"))
+    if not np.isnan(lit := targets.max_moon_illumination).all():
+        own.append(Moonlight(lit, "limit on moonlight", attrgetter("moon_illumination")))
     stricter = by_airmass_deg > floor_deg
     floors = {
         "airmass limit": np.where(stricter, by_airmass_deg, -90),
@@ -187,5 +294,6 @@ def limits_on(targets: Targets, limits: Limits) -> list[Constraint]:
         TimeWindow(targets.earliest_s, targets.latest_s),
         *(AltitudeFloor(least, name) for name, least in floors.items() if (least > -90).any()),
         *mount_limits(limits),
-        MoonSeparation(moon_deg),
+        MoonSeparation(moon_deg, limits.full_moon_separation_deg or 0),
+        *own,
     ]

@@ -36,7 +36,9 @@ def matched(visits: Visits, targets: Targets) -> Visits:
     target = np.fromiter(map(by_name, visits.name, filters), np.int64, len(visits))
     seen, listed = (unit_vectors(x.ra_deg, x.dec_deg) for x in (visits, targets))
     if len(targets):
-        target[separation_deg(seen, listed[target]) > SAME_PLACE_DEG] = UNKNOWN
+        target[
+            (separation_deg(seen, listed[target]) > SAME_PLACE_DEG) & ~targets.moving[target]
+        ] = UNKNOWN
     renamed = targets.name != targets.given_name
     if renamed.any() and set(visits.name).isdisjoint(targets.name[renamed]):
         shared = set(targets.given_name[renamed])  # As in a script, where only position tells.

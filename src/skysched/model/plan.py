@@ -125,5 +125,6 @@ def verdict(score: float, bound: float) -> str:
         return "above the bound, which is an error in skysched; please report it"
     if score == bound:
         return "optimal"
-    percent = -(-1000 * (bound - score) // bound) / 10  # Rounded up, so that it stays true.
+    # Rounded up, so that it stays true.
+    percent = min(-(-1000 * (bound - score) // bound) / 10, 100)
     return f"within {percent:g}% of the best possible"

@@ -7,11 +7,12 @@ import numpy as np
 
 from skysched.core.arrays import Floats, Ints, Numbers
 from skysched.core.errors import InputError
-from skysched.core.windows import Windows
+from skysched.core.times import DAY_S, iso_utc
+from skysched.core.windows import Windows, even_grid
 from skysched.model.calendar import Calendar
 from skysched.model.constraints import Constraint
 from skysched.model.filters import bands_of
-from skysched.model.limits import limits_on
+from skysched.model.limits import Spans, limits_on
 from skysched.model.targets import Origin, Targets
 from skysched.model.visits import Visits
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, simple_tau
@@ -37,8 +38,15 @@ class Requests:
         targets.require_plannable()
         self.targets, self.telescope, self.calendar = targets, telescope, calendar
         self.positions, self.mount, self.full_sky = targets.positions, mount_of(telescope), full_sky
-        self.bands, self.band = bands_of(targets, telescope, full_sky)
-        self.constraints = [*limits_on(targets, telescope.limits), *constraints]
+        self.bands, self.band = bands_of(targets, telescope)
+        self.acquisition_s = np.nan_to_num(
+            targets.acquisition_s, nan=telescope.instrument.acquisition_s
+        )
+        self.constraints = [
+            *self._follow_bodies(),
+            *limits_on(targets, telescope.limits),
+            *constraints,
+        ]
 
     def view(self, row: Numbers, time_s: Numbers, sky: Sky | None = None) -> View:
         """Of some rows at some UTC seconds. The two broadcast. Other dates need a sky."""
@@ -66,9 +74,16 @@ class Requests:
         rows = np.arange(len(self.targets))
         return self.narrowed(self.calendar.spans.for_each(rows), self.constraints)
 
-    def visits(self, target: Ints, start_s: Floats, end_s: Floats, tau: Numbers = np.nan) -> Visits:
+    def visits(
+        self,
+        target: Ints,
+        start_s: Floats,
+        end_s: Floats,
+        tau: Numbers = np.nan,
+        count: Numbers = None,
+    ) -> Visits:
         """The table of these visits."""
-        targets, count = self.targets, self.targets.count[target]
+        targets, count = self.targets, self.targets.count[target] if count is None else count
         ra_deg, dec_deg = self.positions.ra_dec_deg(target, start_s)
         return Visits.of(
             Origin("the plan"),
@@ -83,3 +98,23 @@ class Requests:
             tau=tau,
             target=target,
         )
+
+    def _follow_bodies(self) -> list[Constraint]:
+        """Track the rows that move. One with a table is known only while the table lasts."""
+        targets, noon_s, known = self.targets, self.calendar.noon_s, {}
+        for row in np.flatnonzero(targets.moving).tolist():
+            body = targets.body[row]
+            if targets.priority[row] > 0 and (fault := body.unfit(noon_s)):
+                raise InputError(
+                    f"{targets.origin.place(row)}: {targets.name[row]} {fault}. Get newer ones."
+                )
+            self.positions.follow(
+                row, body, self.calendar.sky, even_grid(noon_s, noon_s + DAY_S, 120)
+            )
+            known[row] = Windows.of(*body.span_s)
+
+        def remark(row: int) -> str:
+            first, last = iso_utc(np.array(targets.body[row].span_s))
+            return f"it runs from {first[:16]} to {last[:16]} UT"
+
+        return [Spans(known, "ephemeris", remark)] if known else []

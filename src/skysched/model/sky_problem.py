@@ -19,7 +19,8 @@ from skysched.model.targets import Targets
 from skysched.model.visits import Visits
 from skysched.sky.brightness import is_full
 from skysched.telescope.description import Telescope
-from skysched.telescope.mount import aims, filter_codes, mount_of, moves, overhead_s
+from skysched.telescope.mount import aims, filter_codes, mount_of, overhead_s
+from skysched.telescope.moves import Moves, moves
 
 
 @dataclass(eq=False, repr=False)
@@ -72,10 +73,10 @@ class SkyProblem(ABC):
     def infeasible(self) -> bool:
         return False
 
-    def faults(self, visits: Visits, allowance_s: float) -> Iterator[Fault]:
+    def faults(self, visits: Visits, idle_s: Floats, allowance_s: float) -> Iterator[Fault]:
         """Where visits in time order break a link, or a rule of this kind of problem."""
         for link in self.links:
-            yield from link.faults(visits, allowance_s)
+            yield from link.faults(visits, idle_s, allowance_s)
 
     def changed(self, **changes: Any) -> Self:
         """The problem with some of its fields replaced."""
@@ -93,7 +94,13 @@ class SkyProblem(ABC):
 
     def columns(self, visits: Visits) -> Columns:
         """Those that every plan has."""
-        middle = self.requests.view(visits.target, visits.middle_s)
+        middle, wraps = self.requests.view(visits.target, visits.middle_s), Columns()
+        if ends_deg := self.telescope.slew.wrap_deg:
+            azimuth_deg = self.moves(visits).azimuth_deg[1:]
+            wraps["wrap"] = np.where(azimuth_deg > np.mean(ends_deg), "south", "north").astype(
+                object
+            )
+            wraps["mount_azimuth_deg"] = azimuth_deg.round(2)
         return {
             "name": visits.name,
             "ra_deg": visits.ra_deg.round(7),
@@ -108,31 +115,52 @@ class SkyProblem(ABC):
             "azimuth_deg": middle.azimuth_deg.round(2),
             "tau": visits.tau.round(6),
             "priority": self.targets.priority[visits.target],
-        }
+        } | wraps
+
+    def moves(self, visits: Visits) -> Moves:
+        """From `aim` on. Without one, the first move is from the first visit to itself."""
+        own = visits.take(slice(1))
+        start = self.aim or (
+            Aim(own.ra_deg[0], own.dec_deg[0], "", own.start_s[0])
+            if len(own)
+            else Aim(0, 0, "", self.calendar.start_s)
+        )
+        filters = filter_codes(np.concatenate([[start.filter], visits.filter]))
+        aim = aims(
+            np.append(start.ra_deg, visits.ra_deg),
+            np.append(start.dec_deg, visits.dec_deg),
+            filters,
+        )
+        start_s, end_s = (np.append(start.leave_s, s) for s in (visits.start_s, visits.end_s))
+        return moves(
+            self.requests.mount,
+            self.calendar.sky,
+            aim,
+            start_s,
+            end_s,
+            self.requests.acquisition_s[visits.target],
+        )
 
     def transitions_s(self, visits: Visits, unsure_deg: float = 0.0) -> Floats:
         """The time that each visit needs after the one before, or after `aim`."""
-        mount, (ra_deg, dec_deg, mounted, leave_s) = self.requests.mount, self.aim or (0, 0, "", 0)
-        filters = filter_codes(np.concatenate([[mounted], visits.filter]))
-        aim = aims(np.append(ra_deg, visits.ra_deg), np.append(dec_deg, visits.dec_deg), filters)
-        start_s, end_s = (np.append(leave_s, s) for s in (visits.start_s, visits.end_s))
-        slew_s, new_filter = moves(mount, self.calendar.sky, aim, start_s, end_s)
+        mount, (slew_s, new_filter, _) = self.requests.mount, self.moves(visits)
         slew_s -= unsure_deg * max(mount.around_s_per_deg, mount.towards_s_per_deg)
         needed_s: Floats = overhead_s(mount, np.maximum(slew_s, 0), new_filter)
         needed_s[:1] *= self.aim is not None
+        needed_s += self.requests.acquisition_s[visits.target]
         return needed_s
 
     @abstractmethod
     def __post_init__(self) -> None: ...
 
-    def _resume(self, calendar: Calendar, lag: Lag) -> None:
+    def _resume(self, calendar: Calendar, lag: Lag, *own: Constraint) -> None:
         """Set the requests for the time that is left after the start and the visits done."""
         start_s, end_s = calendar.time_s(self.start, 0), calendar.time_s(self.end, -1)
         self.history = history_of(self.done, self.targets, mount_of(self.telescope), start_s)
         calendar = calendar.between(np.fmax(start_s, self.history.end_s), end_s)
         done = self.history.visits.take(self.history.visits.tau != 0)
         done = replace(done, end_s=np.nan_to_num(done.end_s, nan=calendar.start_s))
-        constraints = [lag.after(done), *self.constraints]
+        constraints = [lag.after(done), *own, *self.constraints]
         self.requests = Requests(
             self.targets, self.telescope, calendar, is_full(self.sky), constraints
         )

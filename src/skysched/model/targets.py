@@ -46,10 +46,25 @@ RANGES = {
     "visits": Range(1, 100, 1, whole=True),
     "min_gap_s": Range(0, 1e9),
     "required": Range(0, 1, 0, whole=True),
+    "mag": Range(-30, 40),
+    "acquisition_s": Range(0, 86_400),
+    "max_sun_altitude_deg": Range(-90, 0),
+    "max_moon_illumination": Range(0, 1),
+    "max_seeing_arcsec": Range(0.01, 20),
+    "asap": Range(0, 1, 0, whole=True),
+    "period_d": Range(0.001, 1e6),
+    "t0_bjd": Range(2.4e6, 2.5e6),
+    "duration_h": Range(0.001, 1000),
+    "baseline_s": Range(0, 86_400),
+    "phase_min": Range(-1, 2),
+    "phase_max": Range(-1, 2),
     "pm_ra_mas_per_yr": Range(-1e5, 1e5),
     "pm_dec_mas_per_yr": Range(-1e5, 1e5),
     "pm_epoch_yr": Range(1900, 2100),
 }
+
+
+TEXTS = "filter", "group", "one_of", "calibrator_for", "companion_of"
 
 
 def with_exposure(exposure_s: Floats, default_s: float | None) -> Floats:
@@ -87,6 +102,7 @@ class Origin:
     format: str = ""
     question: str = ""  # What must be settled before the list is planned.
     files: Texts | None = None  # By row, where there are several.
+    heeded: tuple[str, ...] = ()  # Columns that count, and still travel on as they were given.
 
     def take(self, rows: Ints | Mask | slice) -> "Origin":
         lines, files = (None if part is None else part[rows] for part in (self.lines, self.files))
@@ -123,6 +139,21 @@ class Targets:
         The row's own limits.
     visits, min_gap_s, required
         How many visits are wanted in a night, how far apart, and whether they must be planned.
+    mag
+        The source's brightness. Without it, the source is taken to be fainter than the sky.
+    acquisition_s, asap
+        The time between the slew and the first exposure, and whether to go as soon as possible.
+    max_sun_altitude_deg, max_moon_illumination, max_seeing_arcsec
+        More limits of its own. The seeing is that at the zenith.
+    group, one_of
+        Rows with one `group` are observed back to back or not at all. Of rows with one `one_of`,
+        at most one is.
+    calibrator_for, companion_of
+        The target for which this is a calibrator, or an offset or tip-tilt star.
+    period_d, t0_bjd, duration_h, baseline_s, phase_min, phase_max
+        An ephemeris in BJD_TDB, with a transit to fill or the phases between which to observe.
+    body
+        For a target that moves, what gives its position. `read_targets` sets it.
     goal_s, tiling
         The depth that a survey wants, in effective seconds; or which pass over its place a row is.
     pm_ra_mas_per_yr, pm_dec_mas_per_yr, pm_epoch_yr
@@ -156,6 +187,23 @@ class Targets:
     visits: Ints
     min_gap_s: Floats
     required: Ints
+    mag: Floats
+    acquisition_s: Floats
+    max_sun_altitude_deg: Floats
+    max_moon_illumination: Floats
+    max_seeing_arcsec: Floats
+    asap: Ints
+    period_d: Floats
+    t0_bjd: Floats
+    duration_h: Floats
+    baseline_s: Floats
+    phase_min: Floats
+    phase_max: Floats
+    filter: Texts
+    group: Texts
+    one_of: Texts
+    calibrator_for: Texts
+    companion_of: Texts
     pm_ra_mas_per_yr: Floats  # On the sky, so with cos(dec).
     pm_dec_mas_per_yr: Floats
     pm_epoch_yr: Floats
@@ -164,7 +212,7 @@ class Targets:
         self,
         *,
         name: Any = "",
-        filter: Any = "",
+        body: Any = None,
         coord: Any = None,
         given_name: Any = None,
         exposure_table: ExposureTable | None = None,
@@ -172,7 +220,7 @@ class Targets:
         origin: Origin | None = None,
         **columns: Numbers,
     ) -> None:
-        if unknown := columns.keys() - RANGES.keys():
+        if unknown := columns.keys() - {*RANGES, *TEXTS}:
             raise TypeError(f"Targets has no column {unknown.pop()}")
         columns |= {} if coord is None else columns_of_coord(coord)
         rows = np.size(columns.get("ra_deg", ()))
@@ -182,8 +230,11 @@ class Targets:
         for column, allowed in RANGES.items():
             setattr(self, column, self._checked(column, columns.get(column), allowed, rows))
         self.ra_deg %= 360
-        self.filter: Texts = _per_row("filter", np.asarray(filter, object), rows)
-        self.filter[:] = [str(text or "") for text in self.filter]
+        for column in TEXTS:
+            texts = _per_row(column, np.asarray(columns.get(column, ""), object), rows)
+            texts[:] = [str(text or "") for text in texts] if column in columns else ""
+            setattr(self, column, texts)
+        self.body: Texts = _per_row("body", np.asarray(body, object), rows)
         names = _per_row("name", np.asarray(name, object), rows)
         names[:] = [str(name) or f"target-{row + 1}" for row, name in enumerate(names)]
         self.given_name: Texts = names if given_name is None else given_name
@@ -301,6 +352,11 @@ class Targets:
         return self.changed(ra_deg=ra_deg, dec_deg=dec_deg, **still)
 
     @property
+    def moving(self) -> Mask:
+        """The rows that are bodies of the solar system."""
+        return np.array([body is not None for body in self.body], bool)
+
+    @property
     def tabled(self) -> Mask:
         """The rows whose exposures come from the table."""
         table = self.exposure_table
@@ -309,7 +365,12 @@ class Targets:
     def require_plannable(self) -> None:
         if self.origin.question:
             raise InputError(self.origin.question)
-        missing = np.isnan(self.exposure_s) & (self.priority > 0) & ~self.tabled
+        missing = (
+            np.isnan(self.exposure_s)
+            & (self.priority > 0)
+            & ~self.tabled
+            & (self.companion_of == "")
+        )
         if (row := first(missing)) is not None:
             others = f" Nor do {missing.sum() - 1} more rows." if missing.sum() > 1 else ""
             raise InputError(

@@ -12,7 +12,7 @@ from skysched.night import step
 from skysched.night.bound import Relaxation
 from skysched.night.model import Model, observable, reach_s
 from skysched.night.step import State, fill_choices, take
-from skysched.night.timing import NEVER, least_transition_s
+from skysched.night.timing import NEVER, earned, least_transition_s
 
 _PRICE_STEPS = 256
 _LEAST_PRICE = 0.1  # Of the typical rate, so that time is not wasted even when there is plenty.
@@ -114,7 +114,9 @@ def _appraise(model: Model, guide: _Guide, choice: Record, time_s: float) -> tup
     """What going now loses against the node's best chance, and how pressing it is."""
     prospect = guide.prospects[choice.node]
     cost = _paid(model, guide, choice.end_s) - _paid(model, guide, time_s)
-    regret = cost - (model.nodes[choice.node].worth - prospect.surplus)
+    node = model.nodes[choice.node]
+    cost += node.priority - earned(model, choice.node, choice.start_s)
+    regret = cost - (node.worth - prospect.surplus)
     return regret, prospect.surplus * math.exp(
         (choice.start_s - prospect.last_start_s) / (3 * guide.visit_s)
     )
@@ -124,10 +126,11 @@ def _appraise(model: Model, guide: _Guide, choice: Record, time_s: float) -> tup
 def _move(
     model: Model, state: State, guide: _Guide, features: Floats, candidate: int
 ) -> tuple[float, int, float]:
-    node = state.choices[guide.best[candidate].choice].node
-    take(model, state, node, 0.0)
+    choice = state.choices[guide.best[candidate].choice]
+    reward = earned(model, choice.node, choice.start_s)
+    take(model, state, choice.node, 0.0)
     count, potential = _list_candidates(model, state, guide, features)
-    return model.nodes[node].priority, count, potential
+    return reward, count, potential
 
 
 @kernel
@@ -138,7 +141,10 @@ def _list_candidates(
     choices, time_s, best = fill_choices(model, state, True), state.clock[0].time_s, guide.best
     count, potential = 0, guide.paid[_PRICE_STEPS] - _paid(model, guide, time_s)
     for index in range(choices):
-        potential += guide.prospects[state.choices[index].node].surplus
+        node = state.choices[index].node
+        # The nodes of a slot come together, and only one can be visited.
+        if not index or model.nodes[state.choices[index - 1].node].slot != model.nodes[node].slot:
+            potential += guide.prospects[node].surplus
         regret, urgency = _appraise(model, guide, state.choices[index], time_s)
         if count < len(best) or urgency - regret > best[count - 1].merit:
             place = min(count, len(best) - 1)
@@ -165,7 +171,7 @@ def _describe(
     for index in range(choices):
         other = state.choices[index]
         surplus = guide.prospects[other.node].surplus
-        if surplus > 0 and other.node != choice.node:
+        if surplus > 0 and model.nodes[other.node].slot != node.slot:
             gap_s = least_transition_s(model, choice.node, other.node)
             if choice.end_s + gap_s > guide.prospects[other.node].last_start_s:
                 lost += surplus

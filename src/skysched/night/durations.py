@@ -1,10 +1,11 @@
 """How long a visit takes, as a piecewise linear function of when it starts."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints, Records, ranges, records, search_pairs
+from skysched.core.arrays import Floats, Ints, Mask, Numbers, Records, ranges, records, search_pairs
 from skysched.core.windows import Windows, even_grid
 from skysched.model.requests import Requests
 from skysched.telescope.mount import visit_s
@@ -32,32 +33,74 @@ class Durations(NamedTuple):
         return np.where(first < stop, duration_s[a] + past * (duration_s[b] - duration_s[a]), 0)
 
 
-def durations_of(requests: Requests, weather_factor: float, scaled: bool) -> Durations:
+def durations_of(
+    requests: Requests, scaled: Mask, tau: Callable[[Ints, Floats], Floats]
+) -> Durations:
     """Fixed, from a target's own table, or scaled by 1/τ at mid-visit."""
     targets, mount, calendar = requests.targets, requests.mount, requests.calendar
-    rows, table = (
-        np.flatnonzero(~np.isnan(targets.exposure_s) & ~targets.tabled),
-        targets.exposure_table,
-    )
-    count, exposure_s = targets.count[rows, None], targets.exposure_s[rows, None]
-    if scaled:
-        middle_s = even_grid(calendar.start_s, calendar.end_s + 1, SCALING_STEP_S)
-        tau = weather_factor * requests.tau(rows[:, None], middle_s)
-        duration_s = visit_s(mount, exposure_s / tau, count)
-        start_s = middle_s - duration_s / 2
+    plain, table = ~np.isnan(targets.exposure_s) & ~targets.tabled, targets.exposure_table
+    rows = np.flatnonzero(plain & ~scaled)
+    length_s = visit_s(mount, targets.exposure_s[rows], targets.count[rows])
+    knots: list[tuple[Ints, Floats, Floats]] = [
+        (rows.repeat(2), np.tile([calendar.start_s, calendar.end_s], len(rows)), length_s.repeat(2))
+    ]
+    if len(rows := np.flatnonzero(plain & scaled)):
+        middle_s, count = (
+            even_grid(calendar.start_s, calendar.end_s + 1, SCALING_STEP_S),
+            targets.count[rows, None],
+        )
+        open_s = count * targets.exposure_s[rows, None] / np.maximum(tau(rows, middle_s), 1e-9)
+        count = np.maximum(count, np.ceil(open_s / longest_frame_s(requests)))
+        length_s = visit_s(mount, open_s / count, count)
+        start_s = middle_s - length_s / 2
         # As a target sets, two lengths can fit one start. The shorter comes first.
         kept = np.diff(np.maximum.accumulate(start_s, axis=1), prepend=-np.inf) > 0
-    else:
-        start_s = np.tile([calendar.start_s, calendar.end_s], (len(rows), 1))
-        duration_s = np.repeat(visit_s(mount, exposure_s, count), 2, axis=1)
-        kept = np.ones(start_s.shape, bool)
-    knots = [np.repeat(rows, kept.sum(axis=1)), start_s[kept], duration_s[kept]]
+        knots.append((rows.repeat(kept.sum(axis=1)), start_s[kept], length_s[kept]))
     if table is not None:
-        lengths_s = visit_s(mount, table.exposure_s, targets.count[table.target])
-        tabled = (table.target, table.start_s, lengths_s)
-        knots = [np.concatenate(pair) for pair in zip(knots, tabled, strict=True)]
-    order = np.argsort(knots[0], kind="stable")
-    return Durations._make(part[order] for part in knots)
+        knots.append(
+            (
+                table.target,
+                table.start_s,
+                visit_s(mount, table.exposure_s, targets.count[table.target]),
+            )
+        )
+    parts = [np.concatenate(part) for part in zip(*knots, strict=True)]
+    order = np.argsort(parts[0], kind="stable")
+    return Durations._make(part[order] for part in parts)
+
+
+def longest_frame_s(requests: Requests) -> float:
+    return requests.telescope.instrument.max_exposure_s or 1e18
+
+
+def shortest_of(pieces: Records) -> Floats:
+    lengths_s: Floats = pieces.duration_s + np.minimum(pieces.slope, 0) * (
+        pieces.last_start_s - pieces.first_start_s
+    )
+    return lengths_s
+
+
+def crossings(
+    pieces: Records, at_first_s: Floats, rate: Numbers, step_s: float
+) -> tuple[Ints, Floats]:
+    """Each piece and start at which a time that moves with the start is a whole number of steps."""
+    at_last_s = at_first_s + rate * (pieces.last_start_s - pieces.first_start_s)
+    low, high = ((time_s // step_s).astype(int) + 1 for time_s in (at_first_s, at_last_s))
+    counts = np.maximum(high - low, 0)
+    piece = np.repeat(np.arange(len(pieces)), counts)
+    past_s = (step_s * ranges(low, counts) - at_first_s[piece]) / np.broadcast_to(
+        rate, len(pieces)
+    )[piece]
+    return piece, pieces.first_start_s[piece] + past_s
+
+
+def corners(pieces: Records, step_s: float) -> tuple[Ints, Floats]:
+    """Each piece's ends and the steps between: where a curve over it can be highest."""
+    piece, start_s = crossings(pieces, pieces.first_start_s, 1.0, step_s)
+    every = np.arange(len(pieces))
+    return np.concatenate([every, piece, every]), np.concatenate(
+        [pieces.first_start_s, start_s, pieces.last_start_s]
+    )
 
 
 def start_pieces(durations: Durations, windows: Windows, origin_s: float) -> tuple[Ints, Records]:

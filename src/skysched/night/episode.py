@@ -24,6 +24,7 @@ class NightEpisode(Episode):
 
     def choices(self) -> Visits:
         listed = self._state.choices[: list_choices(self._model, self._state, True)]
+        listed = listed[np.argsort(listed.start_s, kind="stable")]
         target, place = np.unique(self._model.nodes.target[listed.node], return_index=True)
         return self._visits(target, listed.start_s[place], listed.end_s[place])
 
@@ -32,6 +33,7 @@ class NightEpisode(Episode):
 
     def _try(self, target: int, not_before_s: float) -> bool:
         nodes = np.flatnonzero(self._model.nodes.target == target).tolist()
+        nodes.sort(key=lambda node: step.preview(self._model, self._state, node, not_before_s)[1])
         return any(visit(self._model, self._state, node, not_before_s) for node in nodes)
 
 

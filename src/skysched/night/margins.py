@@ -2,65 +2,59 @@
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints, search_pairs
+from skysched.core.arrays import Floats, Ints, Mask
 from skysched.core.compiled import inlined, kernel
-from skysched.core.windows import Windows
-from skysched.model.visits import Visits
-from skysched.night.durations import TOLERANCE_S
+from skysched.model.problem import Decisions
+from skysched.night.matching import nodes_for
 from skysched.night.model import Model, observable
-from skysched.night.route import Route, closing, follow, new_route
-from skysched.night.step import nodes_for
-from skysched.night.timing import NEVER, tau_at, visit_after
+from skysched.night.route import Route, closing, follow, route_of
+from skysched.night.timing import NEVER, curve_at, earned, visit_after
 from skysched.telescope.mount import filter_after
 
 NO_BACKUP = -1
 _PRECISION_S = 0.25
 
 
-def margins(model: Model, windows: Windows, origin_s: float, visits: Visits) -> tuple[Floats, Ints]:
-    """Each visit's slack, with the later visits put off as needed, and its backup target."""
-    route = new_route(model)
-    order = np.append(nodes_for(model, visits.target), model.park)
-    route.stops.node[1 : len(order) + 1] = order
-    route.place[order] = np.arange(1, len(order) + 1)
-    window = search_pairs(windows[:2], (visits.target, visits.middle_s)) - 1
-    closes_s = windows.closes[window] - origin_s
-    spare = np.setdiff1d(model.nodes.target[observable(model)], visits.target)
-    slack_s, backup = np.zeros(len(window)), np.full(len(window), NO_BACKUP)
-    _fill(
-        model,
-        route,
-        np.pad(visits.start_s - origin_s - TOLERANCE_S, 1),
-        closes_s,
-        spare,
-        slack_s,
-        backup,
+def margins(
+    model: Model, decisions: Decisions, closes_s: Floats, free: Mask
+) -> tuple[Floats, Ints]:
+    """Each visit's slack, with the later visits put off as needed, and its backup target.
+
+    `closes_s` is the end of each one's window. `free` marks the rows that are tied to no other.
+    """
+    route, nodes = (
+        route_of(model, nodes_for(model, decisions)[0], decisions.not_before_s),
+        observable(model),
     )
-    return slack_s, backup
+    spare = nodes[
+        free[model.nodes.target[nodes]] & ~np.isin(model.nodes.target[nodes], decisions.target)
+    ]
+    slack_s, backup = np.zeros(len(closes_s)), np.full(len(closes_s), NO_BACKUP)
+    _fill(model, route, closes_s, spare, slack_s, backup)
+    return slack_s, np.where(free[decisions.target], backup, NO_BACKUP)
 
 
 @kernel
 def _fill(
     model: Model,
     route: Route,
-    planned_s: Floats,
     closes_s: Floats,
     spare: Ints,
     slack_s: Floats,
     backup: Ints,
 ) -> None:
-    follow(model, route, 1, planned_s)
+    follow(model, route, 1)
     for index in range(1, closing(route)):
-        stop, start_s = route.stops[index], planned_s[index]
+        stop, start_s = route.stops[index], route.stops[index].wish_s
         safe_s, broken_s = start_s, closes_s[index - 1]
         while broken_s - safe_s > _PRECISION_S:
-            planned_s[index] = (safe_s + broken_s) / 2
-            if follow(model, route, index, planned_s) and stop.end_s <= closes_s[index - 1]:
-                safe_s = planned_s[index]
+            stop.wish_s = (safe_s + broken_s) / 2
+            if follow(model, route, index) and stop.end_s <= closes_s[index - 1]:
+                safe_s = stop.wish_s
             else:
-                broken_s = planned_s[index]
-        planned_s[index], slack_s[index - 1] = start_s, safe_s - start_s
-        follow(model, route, index, planned_s)
+                broken_s = stop.wish_s
+        stop.wish_s, slack_s[index - 1] = start_s, safe_s - start_s
+        follow(model, route, index)
         backup[index - 1] = _best_stand_in(model, route, index, spare)
 
 
@@ -74,14 +68,14 @@ def _best_stand_in(model: Model, route: Route, index: int, spare: Ints) -> int:
         _, start_s, end_s = visit_after(
             model, before.node, before.filter, node, before.end_s, own.start_s
         )
-        mounted = filter_after(before.filter, model.aims[node].filter)
+        mounted = filter_after(before.filter, model.nodes[node].filter)
         if model.carries_filter and mounted != own.filter:
             continue  # It could bring a change of filter on a later visit.
         if (
             end_s < NEVER
             and visit_after(model, node, mounted, after.node, end_s, due_s)[1] <= due_s
         ):
-            merit = model.nodes[node].priority, tau_at(model, node, (start_s + end_s) / 2)
+            merit = earned(model, node, start_s), curve_at(model, node, start_s)
             if merit > best_merit:
-                best, best_merit = node, merit
+                best, best_merit = model.nodes[node].target, merit
     return best

@@ -1,90 +1,104 @@
 """A night as kernels see it.
 
-A node is one wanted visit. The first nodes are the targets themselves, further visits to them
-follow, and the last node is the park position, where every route begins and ends.
+A node is one way to make one wanted visit: a row, or the rows of a group back to back, on a given
+cable wrap. Nodes that would make the same visit share a slot, and a route holds one of them at
+most. The last node is the park position, where every route begins and ends.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints, Records, records
-from skysched.night.durations import PIECE
+from skysched.core.arrays import Floats, Ints, Records, ranges
+from skysched.model.problem import Decisions
 from skysched.telescope.mount import Mount
 
 TRACK_STEP_S = 60.0
-TAU_STEP_S = 240.0
+CURVE_STEP_S = 240.0
 
 NODE = [
-    ("target", "i8"),
-    ("priority", "f8"),
-    ("worth", "f8"),  # The priority, raised above all others together if the visit is required.
+    ("slot", "i8"),  # The first node that makes the same visit.
+    ("sibling", "i8"),  # The slot of the next visit to the same target, in a ring.
     ("first_piece", "i8"),
     ("stop_piece", "i8"),
+    ("worth", "f8"),  # The priority, raised above all others together if the visit is required.
+    ("filter", "i8"),  # The last that it asks for.
+    ("priority", "f8"),  # The most that it can earn.
+    ("curve", "i8"),
+    ("target", "i8"),  # The row on which it begins,
+    ("last", "i8"),  # and that on which it ends.
+    ("entry_deg", "f8"),  # Whole turns of the cable wrap, for each of those.
+    ("exit_deg", "f8"),
+    ("acquisition_s", "f8"),
     ("shortest_s", "f8"),
-    ("sibling", "i8"),  # The next visit to the same target, in a ring.
+    ("peak_s", "f8"),  # The start at which its curve is highest.
     ("min_gap_s", "f8"),
+    ("variant", "i8"),  # The next node of its slot, in a ring.
+    ("first_leg", "i8"),  # Its rows after the first.
+    ("stop_leg", "i8"),
+]
+PLACE = [
     ("transit_s", "f8"),
     ("dec_rad", "f8"),
-    ("pull", "f8"),  # How fast priority × τ falls away from transit.
-]
+    ("drift_s", "f8"),
+]  # The slew that its motion adds.
 
 
 class Model(NamedTuple):
     nodes: Records
     pieces: Records
-    aims: Records
+    aims: Records  # By row, and then the park; as are `places` and `tracks_deg`.
+    places: Records
     mount: Mount
     least_transition_s: Floats  # From node to node; empty where it would be too large to keep.
-    tracks_deg: Floats  # Azimuth and altitude by node and time, for an alt-az mount.
-    tau: Floats  # By node and time; without columns where there is no sky.
+    tracks_deg: Floats  # Azimuth and altitude by time, for an alt-az mount.
+    curves: Floats  # What a visit earns by its start, or else what breaks ties. None without a sky.
+    legs: Floats  # For each, its row, and then its start by that of its node.
     park: int
+    timed: bool  # Whether the curves are the score.
     starts_pointed: bool
     carries_filter: bool  # Whether a transition can depend on visits before the last.
+    steady: bool  # Whether every transition is its least.
     latitude_rad: float
     length_s: float
 
 
-def nodes_with_park(
-    target: Ints, piece_target: Ints, pieces: Records, length_s: float, **fields: Floats
-) -> tuple[Records, Records]:
-    """Nodes for these visits and the park, and the pieces with the park's own.
+def rows_of(model: Model, node: int) -> list[int]:
+    own = model.nodes[node]
+    return [int(own["target"]), *map(int, model.legs[own["first_leg"] : own["stop_leg"], 0])]
 
-    A field that has no value for the park is 0 there.
-    """
-    pieces = np.concatenate([pieces, records(1, PIECE, last_start_s=length_s)]).view(np.recarray)
-    park_target = target.max(initial=-1) + 1
-    piece_target, target = np.append(piece_target, park_target), np.append(target, park_target)
 
-    ends_s = pieces.duration_s + np.minimum(pieces.slope, 0) * (
-        pieces.last_start_s - pieces.first_start_s
+def decisions_of(model: Model, order: Ints, start_s: Floats) -> Decisions:
+    """With a decision for each row of each node."""
+    nodes = model.nodes[order]
+    counts = nodes.stop_leg - nodes.first_leg
+    leg, visit = ranges(nodes.first_leg, counts), np.repeat(np.arange(len(order)), counts)
+    target, later_s = (
+        model.legs[leg, 0],
+        between_steps(model.legs[:, 1:], leg, start_s[visit] / TRACK_STEP_S),
     )
-    shortest_s = np.full(park_target + 1, np.inf)
-    np.minimum.at(shortest_s, piece_target, ends_s)
-
-    by_target = np.argsort(target, kind="stable")
-    following = np.roll(by_target, -1)
-    sibling = np.empty_like(target)
-    first_visit = np.unique(target, return_index=True)[1][target[by_target]]
-    sibling[by_target] = np.where(target[following] == target[by_target], following, first_visit)
-
-    nodes = records(
-        len(target),
-        NODE,
-        target=target,
-        first_piece=np.searchsorted(piece_target, target),
-        stop_piece=np.searchsorted(piece_target, target, "right"),
-        shortest_s=shortest_s[target],
-        sibling=sibling,
-        **{name: np.append(values, 0)[: len(target)] for name, values in fields.items()},
+    return Decisions(
+        np.insert(nodes.target, visit + 1, target), np.insert(start_s, visit + 1, later_s)
     )
-    return nodes, pieces
+
+
+def between_steps(table: Floats, row: Ints, steps: Floats) -> Floats:
+    """Linear between columns, and held at the ends."""
+    steps = np.clip(steps, 0, table.shape[1] - 1 - 1e-9)
+    step = steps.astype(int)
+    values: Floats = table[row, step] + (table[row, step + 1] - table[row, step]) * (steps - step)
+    return values
 
 
 def observable(model: Model) -> Ints:
     """The nodes that have a priority and a time at which they fit."""
     nodes = model.nodes
     return np.flatnonzero((nodes.stop_piece > nodes.first_piece) & (nodes.priority > 0))
+
+
+def one_of_each(model: Model, nodes: Ints) -> Ints:
+    """The first of each slot, in the order given."""
+    return nodes[np.sort(np.unique(model.nodes.slot[nodes], return_index=True)[1])]
 
 
 def reach_s(model: Model, nodes: Ints) -> tuple[Floats, Floats]:
@@ -100,4 +114,19 @@ def required_alone(model: Model) -> Model:
     """With each required visit worth 1, and the others nothing."""
     nodes = model.nodes.copy()
     nodes.priority = nodes.worth = model.nodes.worth > model.nodes.priority
-    return model._replace(nodes=nodes)
+    return model._replace(nodes=nodes, timed=False)
+
+
+def started_by(model: Model, nodes: Ints, due_s: Floats) -> Model:
+    """With these nodes required, and each to start by its time."""
+    table, first = model.nodes.copy(), model.nodes.first_piece[nodes]
+    counts = table.stop_piece[nodes] - first
+    pieces, owner = model.pieces[ranges(first, counts)], np.repeat(np.arange(len(nodes)), counts)
+    pieces.last_start_s = np.minimum(pieces.last_start_s, due_s[owner])
+    kept = pieces.first_start_s <= pieces.last_start_s
+    ends = len(model.pieces) + np.searchsorted(owner[kept], np.arange(len(nodes) + 1))
+    table.first_piece[nodes], table.stop_piece[nodes] = ends[:-1], ends[1:]
+    table.worth[nodes] = table.priority[nodes] + table.priority.sum()
+    return model._replace(
+        nodes=table, pieces=np.concatenate([model.pieces, pieces[kept]]).view(np.recarray)
+    )

@@ -15,6 +15,7 @@ from skysched.night import step
 from skysched.night.bound import Relaxation, relax
 from skysched.night.candidates import NightCandidates
 from skysched.night.episode import NightEpisode
+from skysched.night.matching import nodes_for
 from skysched.night.model import Model, observable, required_alone
 from skysched.night.reasons import left_out
 
@@ -26,6 +27,8 @@ class Orienteering:
 
     def __init__(self, model: Model, names: Texts, origin_s: float = 0.0) -> None:
         self.model, self._names, self.origin_s = model, names, origin_s
+        # Where rows are tied, the same with each on its own; and that, with no cable wrap.
+        self.untied = self.unwrapped = model
 
     @cached_property
     def relaxation(self) -> Relaxation:
@@ -46,9 +49,9 @@ class Orienteering:
         return self
 
     def replay(self, decisions: Decisions) -> Visits:
-        model, state = self.model, step.new_state(self.model)
-        target, not_before_s = decisions.checked(len(self._names))
-        for node, wait_s in zip(step.nodes_for(model, target).tolist(), not_before_s, strict=True):
+        model, state = self.untied, step.new_state(self.untied)
+        target, not_before_s = decisions = decisions.checked(len(self._names))
+        for node, wait_s in zip(nodes_for(model, decisions)[0].tolist(), not_before_s, strict=True):
             if not step.take(model, state, node, float(wait_s)):
                 raise InputError(f"Target {model.nodes.target[node]} does not fit at its turn.")
         clock, log = state.clock[0], state.log[: len(target)]
@@ -64,15 +67,20 @@ class Orienteering:
 
     @cached_property
     def infeasible(self) -> bool:
-        alone = required_alone(self.model)
+        alone = required_alone(self.unwrapped)
         return bool(relax(alone).bound < alone.nodes.priority.sum() * (1 - 1e-9))
 
     def dropped(self, visits: Visits) -> list[Dropped]:
+        model, nodes = self.model, observable(self.model)
         absent = np.setdiff1d(np.arange(len(self._names)), visits.target)
-        possible = np.intersect1d(absent, observable(self.model))
-        reasons = left_out(self.model, visits, self.origin_s, possible, self._names)
-        reasons |= self._unobservable(np.setdiff1d(absent, possible))
-        return [reasons[row] for row in absent.tolist()]
+        order, _ = nodes_for(model, Decisions(visits.target, visits.start_s - self.origin_s))
+        unmade = np.isin(model.nodes.target[nodes], absent) & ~np.isin(
+            model.nodes.slot[nodes], model.nodes.slot[order]
+        )
+        tried = left_out(model, visits, self.origin_s, nodes[unmade])
+        reasons = self._unobservable(np.setdiff1d(absent, list(tried)).astype(int), visits)
+        reasons |= {row: Dropped(self._names[row], *reason) for row, reason in tried.items()}
+        return [reasons[row] for row in absent.tolist() if row in reasons]
 
     def columns(self, visits: Visits) -> Columns:
         return {"target": visits.target, "start_s": visits.start_s, "end_s": visits.end_s}
@@ -88,9 +96,11 @@ class Orienteering:
         times_s = {"start_s": start_s, "end_s": end_s, "exposure_s": end_s - start_s}
         return Visits.of(name=self._names[target], target=target, count=1, tau=1, **times_s)
 
-    def _unobservable(self, rows: Ints) -> dict[int, Dropped]:
+    def _unobservable(self, rows: Ints, visits: Visits) -> dict[int, Dropped]:
         off = "switched off", "inactive, or priority 0 or negative"
         return {
             row: Dropped(self._names[row], *off if priority <= 0 else ("window too short",))
-            for row, priority in zip(rows.tolist(), self.model.nodes.priority[rows], strict=True)
+            for row, priority in zip(
+                rows.tolist(), self.unwrapped.nodes.priority[rows], strict=True
+            )
         }

@@ -1,29 +1,54 @@
 """The night problem."""
 
 import datetime as dt
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from skysched.core.arrays import Columns, Floats, Ints
+from skysched.core.arrays import Columns, Floats, Ints, ranges, search_pairs
 from skysched.core.errors import InputError
 from skysched.core.times import iso_utc
+from skysched.core.units import in_unit
+from skysched.core.windows import Windows
 from skysched.model.calendar import calendar_of, coming_night, night_of
 from skysched.model.history import Aim
-from skysched.model.links import Fault, Lag, Quota
+from skysched.model.limits import Ceiling, MeridianFlip
+from skysched.model.links import Fault, Lag, Quota, Sequences, Soon
 from skysched.model.matching import matched_or_placed
+from skysched.model.periodic import periodic_limits, transiting, with_transit_frames
+from skysched.model.problem import Decisions
 from skysched.model.reasons import Dropped, obstacles
 from skysched.model.sky_problem import SkyProblem
-from skysched.model.targets import Origin
+from skysched.model.targets import Origin, Targets
+from skysched.model.ties import (
+    NearestAirmass,
+    Request,
+    by_filter,
+    calibrators_of,
+    requests_of,
+    require_room,
+    with_calibrators_filters,
+)
 from skysched.model.visits import Visits
-from skysched.night.building import MAX_NODES, sky_model
-from skysched.night.durations import durations_of
+from skysched.night.bound import Relaxation, relax
+from skysched.night.building import MAX_NODES, sky_frame, sky_model
+from skysched.night.durations import durations_of, longest_frame_s
+from skysched.night.earnings import Conditions, earnings_of, source_tau
 from skysched.night.margins import margins
+from skysched.night.matching import nodes_for
+from skysched.night.model import Model, observable, started_by
+from skysched.night.notes import almanac, notes_on
 from skysched.night.orienteering import Orienteering
+from skysched.night.reasons import by_ties
+from skysched.night.timed_bound import relax_in_time
+from skysched.night.urgency import GRACE_S, soonest_starts
+from skysched.night.ways import Way, Ways
 from skysched.sky.weather import steady_factor
+from skysched.telescope.mount import mount_of
 
 
 @dataclass(eq=False, repr=False)
@@ -31,32 +56,154 @@ class NightProblem(Orienteering, SkyProblem):
     """Targets to be visited in one night. `skysched.Night` describes the fields."""
 
     _: KW_ONLY
-    sky: str = "simple"
+    objective: str = "signal"
+    first: Sequence[str] = ()
     scale_exposures: bool = False
     pointing: str | tuple[float, float] | None = None
     seeing_arcsec: float | None = None
     cloud_mag: float = 0.0
 
     def __post_init__(self) -> None:
-        targets, site = self.targets, self.telescope.site
-        if not 0 < (wanted := targets.visits.sum()) <= MAX_NODES:
-            raise InputError(
-                f"{targets.origin.source} asks for {wanted:,} visits, and a night takes 1 to "
-                f"at most {MAX_NODES:,}. Shorten the list, or plan it as a survey."
-            )
+        _require_size(self.targets)
+        mount, site = mount_of(self.telescope), self.telescope.site
+        targets = self.targets = with_transit_frames(
+            with_calibrators_filters(by_filter(self.targets)), mount
+        )
+        _require_size(targets)
         seeing_arcsec = (
-            site.zenith_seeing_arcsec if self.seeing_arcsec is None else self.seeing_arcsec
+            site.zenith_seeing_arcsec
+            if self.seeing_arcsec is None
+            else in_unit("seeing_arcsec", self.seeing_arcsec)
         )
         self.weather_factor = steady_factor(seeing_arcsec, self.cloud_mag)
+        conditions = Conditions(seeing_arcsec, in_unit("cloud_mag", self.cloud_mag))
         date = self._default_date() if self.date is None else self.date
-        lag = Lag(np.arange(len(targets)), np.nan_to_num(targets.min_gap_s))
-        self._resume(calendar_of(self.telescope, date, 1, self.windows), lag)
-        most = np.maximum(targets.visits - self.history.made(len(targets)), 0)
-        self.quota = Quota(most * targets.required * (targets.priority > 0), most)
-        self.links.append(self.quota)
-        self.durations = durations_of(self.requests, self.weather_factor, self.scale_exposures)
-        model = sky_model(self.requests, self.quota, self.durations, self.aim, self.weather_factor)
-        Orienteering.__init__(self, model, targets.name, self.calendar.start_s)
+        calendar, lag = (
+            calendar_of(self.telescope, date, 1, self.windows, targets),
+            Lag(np.arange(len(targets)), np.nan_to_num(targets.min_gap_s)),
+        )
+        own = periodic_limits(targets, mount, calendar)
+        own += [MeridianFlip(transiting(targets))] * (mount.flip_s > 0)
+        if not np.isnan(targets.max_seeing_arcsec).all():
+            own.append(
+                Ceiling(
+                    targets.max_seeing_arcsec,
+                    "seeing limit",
+                    lambda view: seeing_arcsec + 0 * view.time_s,
+                    "″",
+                )
+            )
+        self._resume(calendar, lag, *own)
+        requests, made = self.requests, self.history.made(len(targets))
+        if calibrators := calibrators_of(targets):
+            requests.constraints.append(NearestAirmass(requests, calibrators))
+        self.wanted, self.quota = requests_of(targets, made)
+        scaled = self.scale_exposures & ~transiting(targets)
+        self.durations = durations_of(
+            requests, scaled, lambda row, s: source_tau(requests, conditions, row, s)[0]
+        )
+        self.earnings = earnings_of(
+            requests, conditions, self.durations, scaled | targets.tabled, self.objective
+        )
+        runs = [
+            way for request in self.wanted if request.most for way in request.ways if len(way) > 1
+        ]
+        for way in runs:
+            require_room(targets, way, self._shortest_s, calendar.darkness.lengths.sum())
+        self.links += [self.quota, Sequences(runs)]
+        self._build(
+            Ways(sky_frame(requests, self.earnings, self.aim), requests, self.durations),
+            lag.least_s,
+        )
+        self._hurry(made)
+
+    def _build(self, ways: Ways, min_gap_s: Floats) -> None:
+        def model(wanted: list[Request], ways_of: Callable[[tuple[int, ...]], list[Way]]) -> Model:
+            return sky_model(ways, wanted, ways_of, self.earnings, min_gap_s)
+
+        apart = [Request([(row,)], 0, most) for row, most in enumerate(self.quota.most.tolist())]
+        self._free = np.zeros(len(apart), bool)
+        for request in self.wanted:
+            self._free[request.ways[0][0]] = len(request.ways) == len(request.ways[0]) == 1
+            for row in set(request.ways[0]).intersection(*request.ways):
+                apart[row] = apart[row]._replace(fewest=request.fewest)
+        self._tied = bool((~self._free & (self.quota.most > 0)).any())
+        unwrapped = model(apart, ways.unwrapped)
+        untied = model(apart, ways.wrapped) if ways.wraps else unwrapped
+        Orienteering.__init__(
+            self,
+            model(self.wanted, ways.wrapped) if self._tied else untied,
+            self.targets.name,
+            self.calendar.start_s,
+        )
+        self.untied, self.unwrapped = untied, unwrapped
+
+    def _hurry(self, made: Ints) -> None:
+        """Hold each urgent visit to its earliest start."""
+        targets, model = self.targets, self.model
+        rank = targets.asap * np.maximum(targets.priority, 0) * (made == 0)
+        for place, name in enumerate(self.first):
+            row = self._row_named(name, "`first`")
+            if not targets.priority[row] > 0:
+                raise InputError(f"{name} is to come first, and is switched off in the list.")
+            rank[(targets.name == targets.name[row]) & (self.quota.most > 0)] = (
+                targets.priority.max() + len(self.first) - place
+            )
+            self.quota.fewest[row] = max(self.quota.fewest[row], min(self.quota.most[row], 1))
+        if not rank.any() or not (starts_s := soonest_starts(model, rank)):
+            return
+        nodes = np.flatnonzero(np.isin(model.nodes.slot, list(starts_s)))
+        due_s = np.array([starts_s[slot] for slot in model.nodes.slot[nodes].tolist()])
+        self.model = started_by(model, nodes, due_s + 1e-3)
+        due = {
+            int(row): s + GRACE_S
+            for row, s in zip(model.nodes.target[nodes], due_s, strict=True)
+            if self._free[row]
+        }
+        self.quota.fewest[list(due)] = np.maximum(self.quota.fewest[list(due)], 1)
+        self.unwrapped = started_by(
+            self.unwrapped, np.array(list(due), int), np.array(list(due.values()))
+        )
+        self.links.append(Soon({row: self.origin_s + s for row, s in due.items()}))
+
+    @cached_property
+    def relaxation(self) -> Relaxation:
+        """Of the rows apart, with its promise and its order carried over to the nodes."""
+        rows, model = self.unwrapped, self.model
+        found = (
+            relax_in_time(rows, self.wanted)
+            if self.objective == "signal" or self._tied
+            else relax(rows)
+        )
+        cost = rows.nodes.worth[:-1] / np.maximum(found.promise, 1e-100)
+        counts, own = model.nodes.stop_leg - model.nodes.first_leg, cost[model.nodes.target[:-1]]
+        later = model.legs[ranges(model.nodes.first_leg, counts), 0].astype(int)
+        np.add.at(own, np.repeat(np.arange(len(counts)), counts), cost[later])
+        order = (
+            None
+            if found.order is None
+            else nodes_for(model, Decisions.without_waiting(rows.nodes.target[found.order]))[0]
+        )
+        return found._replace(promise=model.nodes.worth[:-1] / np.maximum(own, 1e-300), order=order)
+
+    def replay(self, decisions: Decisions) -> Visits:
+        visits = super().replay(decisions)
+        if self._tied:
+            idle_s = np.append(0, visits.start_s[1:] - visits.end_s[:-1])[
+                : len(visits)
+            ] - self.transitions_s(visits)
+            for link in (link for link in self.links if isinstance(link, Quota | Sequences)):
+                for visit, text in link.faults(visits, idle_s, 0.01):
+                    raise InputError(f"Target {visits.target[visit]} {text}.")
+        return visits
+
+    def score(self, visits: Visits) -> float:
+        """A start that rounding has put outside its window earns no more than one inside."""
+        _, opens_s, closes_s = self._windows_of(visits)
+        start_s = np.maximum(
+            np.minimum(visits.start_s, closes_s - (visits.end_s - visits.start_s)), opens_s
+        )
+        return math.fsum(self.earnings.of(visits.target, start_s - self.origin_s))
 
     @cached_property
     def aim(self) -> Aim | None:
@@ -65,8 +212,7 @@ class NightProblem(Orienteering, SkyProblem):
         last = last if last and last.leave_s > self.calendar.darkness.opens[0] else None
         mounted = last.filter if last else ""
         if isinstance(self.pointing, str):
-            named = Visits.of(Origin("the pointing"), name=self.pointing)
-            row = matched_or_placed(named, self.targets).target
+            row = np.array([self._row_named(self.pointing, "the pointing")])
             (ra_deg,), (dec_deg,) = self.requests.positions.ra_dec_deg(row, start_s)
             return Aim(ra_deg, dec_deg, self.targets.filter[row[0]] or mounted, start_s)
         if self.pointing is None:
@@ -81,8 +227,8 @@ class NightProblem(Orienteering, SkyProblem):
         end_s = visits.start_s + self.durations.at(visits.target, visits.start_s)
         return self._visits(visits.target, visits.start_s - self.origin_s, end_s - self.origin_s)
 
-    def faults(self, visits: Visits, allowance_s: float) -> Iterator[Fault]:
-        yield from SkyProblem.faults(self, visits, allowance_s)
+    def faults(self, visits: Visits, idle_s: Floats, allowance_s: float) -> Iterator[Fault]:
+        yield from SkyProblem.faults(self, visits, idle_s, allowance_s)
         for visit in np.flatnonzero(self.targets.tabled[visits.target]).tolist():
             knots_s = self.durations.start_s[self.durations.target == visits.target[visit]]
             if not knots_s[0] - allowance_s <= visits.start_s[visit] <= knots_s[-1] + allowance_s:
@@ -92,11 +238,36 @@ class NightProblem(Orienteering, SkyProblem):
         return list(self.targets.name[self.quota.unmet(visits)])
 
     def columns(self, visits: Visits) -> Columns:
-        slack_s, backup = margins(self.model, self.requests.windows, self.origin_s, visits)
-        return SkyProblem.columns(self, visits) | {
-            "slack_s": np.floor(slack_s),
-            "backup": np.append(self.targets.name, "")[backup],
-        }
+        requests, target = self.requests, visits.target
+        timed = Decisions(target, visits.start_s - self.origin_s)
+        slack_s, backup = margins(
+            self.untied, timed, self._windows_of(visits).closes - self.origin_s, self._free
+        )
+        middle, rates = requests.view(target, visits.middle_s), Columns()
+        if (moving := self.targets.moving[target]).any():
+            east, north = (
+                np.where(moving, rate, 0).round(3)
+                for rate in requests.positions.rates_arcsec_per_h(target, visits.start_s)
+            )
+            rates = {"dra_arcsec_per_h": east, "ddec_arcsec_per_h": north}
+        return (
+            SkyProblem.columns(self, visits)
+            | {
+                "slack_s": np.floor(slack_s),
+                "backup": np.append(self.targets.name, "")[backup],
+                "hour_angle_h": middle.hour_angle_h.round(3),
+                "parallactic_deg": middle.parallactic_deg.round(1),
+                "moon_separation_deg": middle.moon_separation_deg.round(1),
+            }
+            | rates
+        )
+
+    def spare_rows(self, visits: Visits) -> Ints:
+        """The backups, which can be observed and are left out, best first; and all companions."""
+        nodes = self.unwrapped.nodes[observable(self.unwrapped)]
+        backups = np.setdiff1d(nodes.target, visits.target)
+        backups = backups[np.argsort(-self.targets.priority[backups], kind="stable")]
+        return np.append(backups, np.flatnonzero(self.targets.companion_of != ""))
 
     def summary(self, visits: Visits) -> dict[str, Any]:
         airmass, calendar = (
@@ -108,39 +279,75 @@ class NightProblem(Orienteering, SkyProblem):
             "date": str(self.date),
             "start_utc": str(iso_utc(calendar.start_s)),
             "end_utc": str(iso_utc(calendar.end_s)),
+            "objective": self.objective,
+            "almanac": almanac(calendar),
             "mean_airmass": float(airmass.mean()) if len(airmass) else None,
             "open_shutter_fraction": float(visits.open_s.sum() / calendar.spans.lengths.sum()),
-            "unused_columns": list(self.targets.extra),
-            "notes": [*self.targets.origin.notes, *self.history.notes, *self._notes(visits)],
+            "unused_columns": [
+                heading
+                for heading in self.targets.extra
+                if heading not in self.targets.origin.heeded
+            ],
+            "notes": [
+                *self.targets.origin.notes,
+                *self.history.notes,
+                *notes_on(self.requests, self.quota, visits),
+            ],
         } | super().summary(visits)
 
     def _visits(self, target: Ints, start_s: Floats, end_s: Floats) -> Visits:
         start_s, end_s = self.origin_s + start_s, self.origin_s + end_s
         tau = self.weather_factor * self.requests.tau(target, (start_s + end_s) / 2)
-        return self.requests.visits(target, start_s, end_s, tau)
+        count, readout_s = self.targets.count[target], self.requests.mount.readout_s
+        if self.scale_exposures:
+            frames = np.ceil(
+                (end_s - start_s + readout_s) / (longest_frame_s(self.requests) + readout_s) - 1e-7
+            )
+            count = np.where(
+                (transiting(self.targets) | self.targets.tabled)[target],
+                count,
+                np.maximum(count, frames),
+            )
+        return self.requests.visits(target, start_s, end_s, tau, count)
 
-    def _unobservable(self, rows: Ints) -> dict[int, Dropped]:
-        names, length_s = self.targets.name, np.full(len(self.targets), np.inf)
+    @cached_property
+    def _shortest_s(self) -> Floats:
+        length_s = np.full(len(self.targets), np.inf)
         np.minimum.at(length_s, self.durations.target, self.durations.duration_s)
-        reasons, wanted = super()._unobservable(rows), rows[self.model.nodes.priority[rows] > 0]
-        for row in wanted[self.targets.tabled[wanted]].tolist():
+        return length_s
+
+    def _windows_of(self, visits: Visits) -> Windows:
+        windows = self.requests.windows
+        return windows.take(search_pairs(windows[:2], (visits.target, visits.middle_s)) - 1)
+
+    def _row_named(self, name: str, source: str) -> int:
+        return int(matched_or_placed(Visits.of(Origin(source), name=name), self.targets).target[0])
+
+    def _unobservable(self, rows: Ints, visits: Visits) -> dict[int, Dropped]:
+        targets, names = self.targets, self.targets.name
+        rows = rows[targets.companion_of[rows] == ""]
+        reasons, wanted = super()._unobservable(rows, visits), rows[self.quota.most[rows] > 0]
+        for row in wanted[targets.tabled[wanted]].tolist():
             first, last = iso_utc(self.durations.start_s[self.durations.target == row][[0, -1]])
             detail = f"it runs from {first[:16]} to {last[:16]} UT"
             reasons[row] = Dropped(names[row], "no time in its exposure table fits", detail)
-        done = rows[self.quota.most[rows] == 0].tolist()
+        done = rows[(self.quota.most[rows] == 0) & (targets.priority[rows] > 0)].tolist()
         reasons |= {row: Dropped(names[row], "already observed") for row in done}
-        return reasons | obstacles(self.requests, wanted, length_s)
-
-    def _notes(self, visits: Visits) -> Iterator[str]:
-        names, most = self.targets.name, self.quota.most
-        made = np.bincount(visits.target, minlength=len(names))
-        if len(short := np.flatnonzero((made > 0) & (made < most))):
-            counts = (f"{names[row]} ({made[row]} of {most[row]})" for row in short)
-            yield f"Only some visits are planned: {', '.join(counts)}."
-        if several := sorted(name for name in set(self.targets.filter) if "," in name):
-            yield f"A night takes {several[0]!r} as one filter. Give a row for each."
+        reasons |= obstacles(self.requests, wanted, self._shortest_s)
+        possible = set(self.unwrapped.nodes.target[observable(self.unwrapped)].tolist())
+        return reasons | by_ties(
+            targets, self.wanted, rows, possible, visits, self.history.made(len(targets))
+        )
 
     def _default_date(self) -> dt.date:
         if (table := self.targets.exposure_table) is not None:
             return night_of(self.telescope.site, float(np.median(table.start_s)))
         return coming_night(self.telescope.site, self.start)
+
+
+def _require_size(targets: Targets) -> None:
+    if not 0 < (wanted := targets.visits.sum()) <= MAX_NODES:
+        raise InputError(
+            f"{targets.origin.source} asks for {wanted:,} visits, and a night takes 1 to "
+            f"at most {MAX_NODES:,}. Shorten the list, or plan it as a survey."
+        )

@@ -7,7 +7,8 @@ import numpy as np
 from skysched.core.arrays import Floats, Ints, Record, Records, records
 from skysched.core.compiled import inlined, kernel, subroutine
 from skysched.model.problem import Decisions
-from skysched.night.model import Model
+from skysched.night.durations import TOLERANCE_S
+from skysched.night.model import Model, decisions_of
 from skysched.night.timing import NEVER, first_visit, last_start_s, visit_after
 from skysched.telescope.mount import filter_after
 
@@ -20,27 +21,29 @@ _STOP = [
     ("gap_s", "f8"),
     ("start_s", "f8"),
     ("end_s", "f8"),
+    ("wish_s", "f8"),  # The start that it was last given, with waits.
     ("latest_s", "f8"),  # The latest start that leaves room for every later stop.
 ]
 
 
 class Route(NamedTuple):
     stops: Records  # The park, the visits, and the park again.
-    place: Ints  # By node: its index in `stops`, or ABSENT. For the park, the closing index.
+    place: Ints  # By slot: its index in `stops`, or ABSENT. For the park, the closing index.
+    slot: Ints  # By node.
 
     @property
     def visits(self) -> Records:
         return self.stops[1 : self.place[-1]]
 
     def decisions(self, model: Model) -> Decisions:
-        return Decisions(model.nodes.target[self.visits.node], self.visits.start_s.copy())
+        return decisions_of(model, self.visits.node, self.visits.start_s)
 
 
 def new_route(model: Model, order: Ints | None = None) -> Route:
     """The route through those nodes of `order` that fit at their turn."""
     # An edit can briefly hold each node twice, once marked for removal.
     stops = records(2 * model.park + 2, _STOP, filter=model.aims.filter[-1])
-    route = Route(stops, np.empty(model.park + 1, np.int64))
+    route = Route(stops, np.empty(model.park + 1, np.int64), model.nodes.slot.copy())
     reorder(model, route, np.zeros(0, int) if order is None else order)
     return route
 
@@ -58,13 +61,35 @@ def closing(route: Route) -> int:
     return int(route.place[len(route.place) - 1])
 
 
+@inlined
+def place_of(route: Route, node: int) -> int:
+    """The index at which the node, or another of its slot, is visited."""
+    return int(route.place[route.slot[node]])
+
+
+@inlined
+def set_place(route: Route, node: int, index: int) -> None:
+    route.place[route.slot[node]] = index
+
+
+@inlined
+def _holds(route: Route, slot: int, stop: int) -> bool:
+    """Whether the slot is visited before an index. In mid-edit, its place may be out of date."""
+    place = route.place[slot]
+    return bool(
+        0 < place < stop
+        and route.stops[place].node != ABSENT
+        and route.slot[route.stops[place].node] == slot
+    )
+
+
 @kernel
 def copy_route(source: Route, copy: Route) -> None:
     for index in range(1, closing(copy)):
-        copy.place[copy.stops[index].node] = ABSENT
+        copy.place[copy.slot[copy.stops[index].node]] = ABSENT
     for index in range(1, closing(source) + 1):
         copy.stops[index] = source.stops[index]
-        copy.place[source.stops[index].node] = index
+        copy.place[copy.slot[source.stops[index].node]] = index
 
 
 @inlined
@@ -72,7 +97,7 @@ def remove(route: Route, index: int) -> None:
     """Mark a visit for `retime` to take out."""
     stop = route.stops[index]
     if stop.node != ABSENT:
-        route.place[stop.node] = ABSENT
+        set_place(route, stop.node, ABSENT)
         stop.node = ABSENT
 
 
@@ -107,9 +132,9 @@ def sibling_limits_s(model: Model, route: Route, node: int, index: int) -> tuple
     """The earliest start and latest end at `index` that keep clear of the target's other visits."""
     ready_s, deadline_s = 0.0, NEVER
     other = model.nodes[node].sibling
-    while other != node:
+    while other != model.nodes[node].slot:
         place = route.place[other]
-        if place != ABSENT and route.stops[place].node == other:
+        if _holds(route, other, len(route.stops)):
             if place < index:
                 ready_s = max(ready_s, route.stops[place].end_s + model.nodes[node].min_gap_s)
             else:
@@ -124,7 +149,7 @@ def _set(
     model: Model, stop: Record, node: int, before: Record, times_s: tuple[float, float, float]
 ) -> None:
     stop.node, stop.origin = node, before.node
-    stop.filter = filter_after(before.filter, model.aims[node].filter)
+    stop.filter = filter_after(before.filter, model.nodes[node].filter)
     stop.gap_s, stop.start_s, stop.end_s = times_s
 
 
@@ -139,7 +164,7 @@ def retime(model: Model, route: Route, first: int, exactly: bool) -> None:
     while source <= last:
         stop, before = stops[source], stops[index - 1]
         node, source = stop.node, source + 1
-        if node == ABSENT:
+        if node == ABSENT or _holds(route, route.slot[node], index):
             continue
         ready_s = sibling_limits_s(model, route, node, index)[0]
         if exactly or model.carries_filter or stop.origin != before.node:
@@ -149,11 +174,14 @@ def retime(model: Model, route: Route, first: int, exactly: bool) -> None:
             times_s = stop.gap_s, start_s, end_s
         if times_s[1] < NEVER:
             _set(model, stops[index], node, before, times_s)
-            route.place[node], index = index, index + 1
+            stops[index].wish_s = stop.wish_s
+            set_place(route, node, index)
+            index += 1
         elif node != model.park:
-            route.place[node] = ABSENT
+            set_place(route, node, ABSENT)
         else:  # The way home is too long: give up the last visit, and try again.
-            route.place[before.node], index, source = ABSENT, index - 1, source - 1
+            set_place(route, before.node, ABSENT)
+            index, source = index - 1, source - 1
 
     deadline_s = NEVER
     for index in range(closing(route), 0, -1):
@@ -163,12 +191,12 @@ def retime(model: Model, route: Route, first: int, exactly: bool) -> None:
         deadline_s = stop.latest_s - stop.gap_s
 
 
-@subroutine
-def follow(model: Model, route: Route, first: int, not_before_s: Floats) -> bool:
+@kernel
+def follow(model: Model, route: Route, first: int) -> bool:
     """Time the stops from `first` on exactly, with waits. False if one then does not fit."""
     for index in range(first, closing(route) + 1):
         stop, before = route.stops[index], route.stops[index - 1]
-        ready_s = max(not_before_s[index], sibling_limits_s(model, route, stop.node, index)[0])
+        ready_s = max(stop.wish_s, sibling_limits_s(model, route, stop.node, index)[0])
         times_s = visit_after(model, before.node, before.filter, stop.node, before.end_s, ready_s)
         if times_s[1] == NEVER:
             return False
@@ -185,3 +213,14 @@ def totals(model: Model, route: Route) -> tuple[float, float]:
         worth += model.nodes[stop.node].worth
         busy_s += stop.gap_s + stop.end_s - stop.start_s
     return worth, busy_s
+
+
+def route_of(model: Model, order: Ints, start_s: Floats) -> Route:
+    """Through visits that are known to fit, to be timed by `follow`."""
+    route, stops = new_route(model), slice(1, len(order) + 2)
+    route.stops.node[stops], route.stops.wish_s[stops] = (
+        np.append(order, model.park),
+        np.append(start_s - TOLERANCE_S, 0),
+    )
+    route.place[route.slot[route.stops.node[stops]]] = np.arange(1, len(order) + 2)
+    return route

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints, Records, records
-from skysched.core.compiled import inlined, kernel
+from skysched.core.arrays import Floats, Records, records
+from skysched.core.compiled import kernel
 from skysched.model.problem import Decisions
-from skysched.night.model import Model
-from skysched.night.timing import NEVER, least_transition_s, visit_after
+from skysched.night.model import Model, decisions_of
+from skysched.night.timing import NEVER, earned, least_transition_s, visit_after
 from skysched.telescope.mount import filter_after
 
 _CLOCK = [("time_s", "f8"), ("at", "i8"), ("filter", "i8"), ("visits", "i8"), ("priority", "f8")]
@@ -17,13 +17,13 @@ _VISIT = [("node", "i8"), ("gap_s", "f8"), ("start_s", "f8"), ("end_s", "f8")]
 
 class State(NamedTuple):
     clock: Records  # One record.
-    ready_s: Floats  # By node: NEVER once visited, or the end of a least gap.
+    ready_s: Floats  # By slot: NEVER once visited, or the end of a least gap.
     log: Records
     choices: Records  # What `fill_choices` last found.
 
     def decisions(self, model: Model) -> Decisions:
         made = self.log[: self.clock[0].visits]
-        return Decisions(model.nodes.target[made.node], made.start_s.copy())
+        return decisions_of(model, made.node, made.start_s)
 
 
 def new_state(model: Model) -> State:
@@ -39,36 +39,36 @@ def new_state(model: Model) -> State:
 def restart(model: Model, state: State) -> None:
     clock = state.clock[0]
     clock.time_s, clock.at, clock.visits, clock.priority = 0.0, model.park, 0, 0.0
-    clock.filter = model.aims[model.park].filter
+    clock.filter = model.nodes[model.park].filter
     for node in range(model.park):
         state.ready_s[node] = 0.0 if model.nodes[node].priority > 0 else NEVER
 
 
-@inlined
-def _preview(
+@kernel
+def preview(
     model: Model, state: State, node: int, not_before_s: float
 ) -> tuple[float, float, float]:
     clock = state.clock[0]
-    ready_s = max(not_before_s, state.ready_s[node])
+    ready_s = max(not_before_s, state.ready_s[model.nodes[node].slot])
     return visit_after(model, clock.at, clock.filter, node, clock.time_s, ready_s)
 
 
 @kernel
 def take(model: Model, state: State, node: int, not_before_s: float) -> bool:
     """Make the visit, waiting if need be. False, and no change, if it cannot be made."""
-    gap_s, start_s, end_s = _preview(model, state, node, not_before_s)
+    gap_s, start_s, end_s = preview(model, state, node, not_before_s)
     if end_s == NEVER:
         return False
     clock = state.clock[0]
     entry = state.log[clock.visits]
     entry.node, entry.gap_s, entry.start_s, entry.end_s = node, gap_s, start_s, end_s
     clock.time_s, clock.at = end_s, node
-    clock.filter = filter_after(clock.filter, model.aims[node].filter)
+    clock.filter = filter_after(clock.filter, model.nodes[node].filter)
     clock.visits += 1
-    clock.priority += model.nodes[node].priority
-    state.ready_s[node] = NEVER
-    other = model.nodes[node].sibling
-    while other != node:
+    clock.priority += earned(model, node, start_s)
+    slot, other = model.nodes[node].slot, model.nodes[node].sibling
+    state.ready_s[slot] = NEVER
+    while other != slot:
         state.ready_s[other] = max(state.ready_s[other], end_s + model.nodes[node].min_gap_s)
         other = model.nodes[other].sibling
     return True
@@ -86,12 +86,13 @@ def fill_choices(model: Model, state: State, waiting: bool) -> int:
 
     Without `waiting`, only those that start on arrival, or failing that, the first to start.
     """
-    choices, time_s = state.choices, state.clock[0].time_s
+    choices, clock, time_s = state.choices, state.clock[0], state.clock[0].time_s
     count, least_wait_s = 0, NEVER
     for node in range(model.park):
-        if state.ready_s[node] == NEVER:
+        ready_s = state.ready_s[model.nodes[node].slot]
+        if ready_s == NEVER:
             continue
-        gap_s, start_s, end_s = _preview(model, state, node, 0.0)
+        gap_s, start_s, end_s = visit_after(model, clock.at, clock.filter, node, time_s, ready_s)
         wait_s = 0.0 if waiting or start_s <= time_s + gap_s else start_s - time_s
         if wait_s <= least_wait_s and can_park(model, node, end_s):
             if wait_s < least_wait_s:
@@ -100,14 +101,3 @@ def fill_choices(model: Model, state: State, waiting: bool) -> int:
             choice.node, choice.gap_s, choice.start_s, choice.end_s = node, gap_s, start_s, end_s
             count += 1
     return count
-
-
-def nodes_for(model: Model, targets: Ints) -> Ints:
-    """The node for each visit of an order of targets. A visit too many gets one already used."""
-    following: dict[int, int] = {}
-    sibling = model.nodes.sibling
-    nodes = np.empty(len(targets), np.int64)
-    for place, target in enumerate(targets.tolist()):
-        nodes[place] = node = following.get(target, target)
-        following[target] = sibling[node]
-    return nodes

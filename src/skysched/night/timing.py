@@ -4,7 +4,7 @@ import math
 
 from skysched.core.arrays import Floats, Ints, Record
 from skysched.core.compiled import inlined, kernel, subroutine
-from skysched.night.model import TAU_STEP_S, TRACK_STEP_S, Model
+from skysched.night.model import CURVE_STEP_S, TRACK_STEP_S, Model
 from skysched.sky.ephemeris import TURN_RAD_PER_S
 from skysched.telescope.mount import (
     ALT_AZ,
@@ -12,11 +12,15 @@ from skysched.telescope.mount import (
     axes_deg,
     axes_slew_s,
     changes_filter,
+    depends_on_time,
+    flip_s,
     least_slew_s,
+    near_deg,
     overhead_s,
 )
 
 NEVER = math.inf
+_MOST_DRIFT_RAD = 0.1
 _NEAR_ZENITH_DEG = 82.0  # Above it, azimuth swings too fast for a table.
 
 
@@ -30,32 +34,39 @@ def least_transition_s(model: Model, origin: int, node: int) -> float:
     """The transition, or where that depends on the time, a value that it never beats."""
     if len(model.least_transition_s):
         return float(model.least_transition_s[origin, node])
+    left, ahead = model.nodes[origin], model.nodes[node]
     if _is_free(model, origin, node):
-        return 0.0
-    a, b = model.aims[origin], model.aims[node]
-    return float(
-        overhead_s(model.mount, least_slew_s(model.mount, a, b), changes_filter(a.filter, b.filter))
-    )
+        return float(ahead.acquisition_s)
+    drift_s = model.places[left.last].drift_s + model.places[ahead.target].drift_s
+    slew_s = max(_least_slew_s(model, left.last, ahead.target) - drift_s, 0.0)
+    new_filter = changes_filter(left.filter, model.aims[ahead.target].filter)
+    return float(overhead_s(model.mount, slew_s, new_filter) + ahead.acquisition_s)
 
 
 @inlined
-def _axes_deg(model: Model, node: int, time_s: float) -> tuple[float, float]:
+def _axes_deg(model: Model, row: int, turns_deg: float, time_s: float) -> tuple[float, float]:
     tracks, steps = model.tracks_deg, min(time_s, model.length_s) * (1 / TRACK_STEP_S)
     step = int(steps)
-    if tracks[node, step, 1] > _NEAR_ZENITH_DEG:
-        return _exact_axes_deg(model, node, time_s)
     late = steps - step
-    return (
-        tracks[node, step, 0] * (1 - late) + tracks[node, step + 1, 0] * late,
-        tracks[node, step, 1] * (1 - late) + tracks[node, step + 1, 1] * late,
-    )
+    azimuth = tracks[row, step, 0] * (1 - late) + tracks[row, step + 1, 0] * late + turns_deg
+    if tracks[row, step, 1] > _NEAR_ZENITH_DEG and not model.places[row].drift_s:
+        return _exact_axes_deg(model, row, azimuth, time_s)
+    return azimuth, tracks[row, step, 1] * (1 - late) + tracks[row, step + 1, 1] * late
 
 
 @subroutine
-def _exact_axes_deg(model: Model, node: int, time_s: float) -> tuple[float, float]:
-    hour_angle_rad = (time_s - model.nodes[node].transit_s) * TURN_RAD_PER_S
-    azimuth, altitude = axes_deg(model.latitude_rad, hour_angle_rad, model.nodes[node].dec_rad)
-    return azimuth, altitude
+def _exact_axes_deg(
+    model: Model, row: int, roughly_deg: float, time_s: float
+) -> tuple[float, float]:
+    azimuth, altitude = axes_deg(
+        model.latitude_rad, _hour_angle_rad(model, row, time_s), model.places[row].dec_rad
+    )
+    return near_deg(azimuth, roughly_deg), altitude
+
+
+@inlined
+def _hour_angle_rad(model: Model, row: int, time_s: float) -> float:
+    return float((time_s - model.places[row].transit_s) * TURN_RAD_PER_S)
 
 
 @inlined
@@ -63,21 +74,42 @@ def transition_s(
     model: Model, origin: int, mounted: int, node: int, leave_s: float, arrive_s: float
 ) -> float:
     """`mounted` is the filter that is in place on leaving `origin`."""
-    fixed = model.mount.model != ALT_AZ and not model.carries_filter
-    if fixed or _is_free(model, origin, node):
+    if model.steady or _is_free(model, origin, node):
         return least_transition_s(model, origin, node)
-    if model.mount.model == ALT_AZ:
-        slew_s = axes_slew_s(
-            model.mount, _axes_deg(model, origin, leave_s), _axes_deg(model, node, arrive_s)
-        )
-    else:
-        slew_s = _least_slew_s(model, origin, node)
-    return float(overhead_s(model.mount, slew_s, changes_filter(mounted, model.aims[node].filter)))
+    return _changing_transition_s(model, origin, mounted, node, leave_s, arrive_s)
 
 
 @subroutine
-def _least_slew_s(model: Model, origin: int, node: int) -> float:
-    return float(least_slew_s(model.mount, model.aims[origin], model.aims[node]))
+def _changing_transition_s(
+    model: Model, origin: int, mounted: int, node: int, leave_s: float, arrive_s: float
+) -> float:
+    left, ahead, mount = model.nodes[origin], model.nodes[node], model.mount
+    drift_s = model.places[left.last].drift_s + model.places[ahead.target].drift_s
+    if mount.model == ALT_AZ:
+        from_deg, height_deg = _axes_deg(model, left.last, left.exit_deg, leave_s)
+        to_deg = _axes_deg(model, ahead.target, ahead.entry_deg, arrive_s)
+        if origin == model.park:  # Its wrap is not known.
+            from_deg = near_deg(from_deg, to_deg[0])
+            from_deg += 360.0 * (from_deg < mount.low_deg) - 360.0 * (from_deg > mount.high_deg)
+        slew_s = axes_slew_s(mount, (from_deg, height_deg), to_deg) + min(drift_s, 1.0)
+    else:
+        slew_s = _least_slew_s(model, left.last, ahead.target) + drift_s
+        left_rad, reached_rad = (
+            _hour_angle_rad(model, left.last, leave_s),
+            _hour_angle_rad(model, ahead.target, arrive_s),
+        )
+        # A body that moves is not quite where its mean place puts it.
+        unsure = drift_s > 0 and min(abs(left_rad), abs(reached_rad)) < _MOST_DRIFT_RAD
+        slew_s += mount.flip_s if unsure else flip_s(mount, left_rad, reached_rad)
+    return float(
+        overhead_s(mount, slew_s, changes_filter(mounted, model.aims[ahead.target].filter))
+        + ahead.acquisition_s
+    )
+
+
+@subroutine
+def _least_slew_s(model: Model, from_row: int, to_row: int) -> float:
+    return float(least_slew_s(model.mount, model.aims[from_row], model.aims[to_row]))
 
 
 @inlined
@@ -135,18 +167,38 @@ def visit_after(
             return max(gap_s, needed_s), start_s, end_s
         gap_s = needed_s + CHASE_MARGIN_S * (start_s >= 0)
         start_s, end_s = first_visit(model, node, max(leave_s + gap_s, not_before_s))
-        if model.mount.model != ALT_AZ:
+        if not depends_on_time(model.mount):
             break
         arrive_s = start_s
     return gap_s, start_s, end_s
 
 
 @inlined
-def tau_at(model: Model, node: int, time_s: float) -> float:
-    steps = time_s * (1 / TAU_STEP_S)
+def curve_at(model: Model, node: int, start_s: float) -> float:
+    curve, steps = (
+        model.nodes[node].curve,
+        min(max(start_s, 0.0), model.length_s) * (1 / CURVE_STEP_S),
+    )
     step = int(steps)
-    before, after = model.tau[node, step], model.tau[node, step + 1]
+    before, after = model.curves[curve, step], model.curves[curve, step + 1]
     return float(before + (after - before) * (steps - step))
+
+
+@inlined
+def earned(model: Model, node: int, start_s: float) -> float:
+    return curve_at(model, node, start_s) if model.timed else float(model.nodes[node].priority)
+
+
+@kernel
+def fill_transitions(model: Model, node: int, mounted: int, leave_s: Floats, out_s: Floats) -> None:
+    """From the node before, at each of some times, whether or not the node can then start."""
+    for index in range(len(leave_s)):
+        out_s[index] = 0.0
+        for _ in range(8):
+            needed_s = transition_s(
+                model, node - 1, mounted, node, leave_s[index], leave_s[index] + out_s[index]
+            )
+            out_s[index] = max(out_s[index], needed_s)
 
 
 @kernel

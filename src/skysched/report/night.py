@@ -1,8 +1,9 @@
 """A night's plan in the words and units of an observing log."""
 
 import datetime as dt
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
+from typing import Any
 
 from skysched.core.times import format_duration, format_time
 from skysched.model.calendar import describe_span
@@ -15,7 +16,10 @@ from skysched.report.page import Chart, Page, Table, counted, notes_of
 
 def night_page(plan: Plan[NightProblem]) -> Page:
     summary, calendar = plan.summary(), plan.problem.calendar
-    facts = [f"Priority {plan.score:g} against a bound of {plan.bound:.6g}: {plan.verdict}."]
+    facts = [
+        f"{summary['objective'].title()} {plan.score:g} against a bound of "
+        f"{plan.bound:.6g}: {plan.verdict}."
+    ]
     if len(plan):
         facts.append(
             f"{counted(len(plan), 'visit')}, mean airmass {summary['mean_airmass']:.2f}, "
@@ -25,13 +29,13 @@ def night_page(plan: Plan[NightProblem]) -> Page:
     zone = calendar.site.zone
     return Page(
         f"{summary['telescope']}, night of {calendar.date}, {describe_span(calendar.spans, zone)}",
-        [*facts, f"Local time is {zone}.", *notes_of(summary)],
+        [*facts, *_almanac(summary["almanac"], zone), *notes_of(summary)],
         [
             Chart("Altitude", partial(draw_altitudes, track), 4.2),
             Chart("Path on the sky", partial(draw_path, track), 5.0),
         ],
         [
-            Table("Timeline", _timeline(plan), ("Target", "Filter", "Backup")),
+            Table("Timeline", _timeline(plan), ("Target", "Filter", "Wrap", "Backup")),
             Table(
                 f"Left out ({len(summary['dropped']):,})",
                 _left_out(plan.dropped),
@@ -41,19 +45,38 @@ def night_page(plan: Plan[NightProblem]) -> Page:
     )
 
 
+def _almanac(events: dict[str, Any], zone: dt.tzinfo) -> list[str]:
+    def listed(labels: dict[str, str]) -> str:
+        times = sorted(
+            (events[f"{key}_utc"], label) for key, label in labels.items() if events[f"{key}_utc"]
+        )
+        return ", ".join(f"{label} {time[11:16]}" for time, label in times)
+
+    sun = {
+        "sunset": "sunset",
+        "dusk_12": "12°",
+        "dusk_18": "18°",
+        "dawn_18": "18°",
+        "dawn_12": "12°",
+        "sunrise": "sunrise",
+    }
+    moon = (
+        f"Moon {events['moon_illumination']:.0%} lit, "
+        f"{listed({'moonrise': 'rises', 'moonset': 'sets'})}"
+    )
+    return [f"UT: {listed(sun)}. {moon.removesuffix(', ')}. Local time is {zone}."]
+
+
 def _left_out(dropped: list[Dropped]) -> dict[str, list[str]]:
-    """A row for each kind of reason. Where the particulars differ, they follow each name."""
-    kinds = defaultdict(list)
-    for name, kind, detail in dropped:
-        kinds[kind].append((name, detail))
-    rows = {}
-    for kind in sorted(kinds):
-        names, details = zip(*kinds[kind], strict=True)
-        if len(set(details)) == 1:
-            rows[f"{kind}: {details[0]}".removesuffix(": ")] = ", ".join(names)
-        else:
-            rows[kind] = ", ".join(f"{name} ({detail})" for name, detail in kinds[kind])
-    return {"Why": list(rows), "Targets": list(rows.values())}
+    """A row for each reason. Particulars that only one target has follow its name."""
+    rows, shared = defaultdict(list), Counter(entry.reason for entry in dropped)
+    kinds = Counter(entry.kind for entry in dropped)
+    for entry in dropped:
+        whole = shared[entry.reason] > 1 or kinds[entry.kind] == 1 or not entry.detail
+        rows[entry.reason if whole else entry.kind].append(
+            entry.name if whole else f"{entry.name} ({entry.detail})"
+        )
+    return {"Why": sorted(rows), "Targets": [", ".join(rows[why]) for why in sorted(rows)]}
 
 
 def _timeline(plan: Plan[NightProblem]) -> dict[str, list[str]]:
@@ -62,6 +85,7 @@ def _timeline(plan: Plan[NightProblem]) -> dict[str, list[str]]:
     zone = night.telescope.site.zone
     offsets = {format_time(time_s, zone, "%z") for time_s in start_s}
     local = "%H:%M:%S %Z" if len(offsets) > 1 else "%H:%M:%S"  # The clocks may change tonight.
+    moon_up = (night.calendar.sky.moon_altitude_deg(plan.visits.middle_s) > 0).tolist()
     exposures = zip(columns["count"], columns["exposure_s"], strict=True)
     return {
         "UT": [format_time(time_s, dt.UTC, "%H:%M:%S") for time_s in start_s],
@@ -71,6 +95,12 @@ def _timeline(plan: Plan[NightProblem]) -> dict[str, list[str]]:
         "Exposure": [f"{f'{n} x ' * int(n > 1)}{round(s, 1) or s:g} s" for n, s in exposures],
         "Filter": list(columns["filter"]),
         "Airmass": [f"{airmass:.2f}" for airmass in columns["airmass"]],
+        "HA": [f"{hours:+.1f}" for hours in columns["hour_angle_h"]],
+        "Moon": [
+            f"{apart:.0f}°" * up
+            for apart, up in zip(columns["moon_separation_deg"], moon_up, strict=True)
+        ],
+        "Wrap": list(columns.get("wrap", [""] * len(plan))),
         "Priority": [f"{priority:g}" for priority in columns["priority"]],
         "Slack": [format_duration(slack_s) for slack_s in columns["slack_s"]],
         "Backup": list(columns["backup"]),

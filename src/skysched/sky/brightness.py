@@ -5,6 +5,7 @@ and for its aureole. Each source of light is a factor of time times a factor of 
 that kernels can hold both in tables. Brightness is in units of the dark zenith at midnight.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, NamedTuple
 
@@ -44,6 +45,21 @@ def band_named(bands: Mapping[str, Band], filter: str) -> str | None:
     """The band for a filter, in any case if need be. No filter means r."""
     name = filter or DEFAULT_BAND
     return name if name in bands else {band.lower(): band for band in bands}.get(name.lower())
+
+
+# Other filters, as the band that each is most like, and the share of its moonlight that counts.
+_LIKE = {"b|blue|oiii|o3|hb": "g", "j|h|k|ks|kp": "Y", "ic|ip": "i", "gp|green": "g", "zs|zp": "z"}
+_NARROW = {"ha|halpha|hα|sii|s2|nii": 0.1, "oiii|o3|hb": 0.3}
+
+
+def band_like(bands: Mapping[str, Band], filter: str) -> Band:
+    """For a filter that the telescope does not describe. A narrow one minds the Moon less."""
+    word = re.sub(r"[\W_]|\d+(\.\d)?nm", "", filter.lower())
+    band = bands[next((b for names, b in _LIKE.items() if word in names.split("|")), DEFAULT_BAND)]
+    share = next((s for names, s in _NARROW.items() if word in names.split("|")), 1.0)
+    return band.model_copy(
+        update={key: share * getattr(band, key) for key in ("moonlight", "aureole")}
+    )
 
 
 def is_full(sky: str) -> bool:

@@ -117,7 +117,7 @@ class Sky:
 
         # The series are slow and the motions smooth, so ten years interpolate between nodes.
         self._days_s = _nodes_s(start_s, end_s, DAY_S)
-        dates = _terrestrial_dates(self._days_s)
+        dates = terrestrial_dates(self._days_s)
         heliocentric, barycentric, _ = erfa.ufunc.epv00(*dates)
         self._to_date = erfa.c2i00b(*dates)
         self._velocity_c = barycentric["v"] / erfa.DC
@@ -126,7 +126,7 @@ class Sky:
 
         self._hours_s = _nodes_s(start_s, end_s, DAY_S / 8)
         to_date = _interpolate(self._hours_s, self._days_s, self._to_date)
-        self._moon_au = erfa.rxp(to_date, erfa.moon98(*_terrestrial_dates(self._hours_s))["p"])
+        self._moon_au = erfa.rxp(to_date, erfa.moon98(*terrestrial_dates(self._hours_s))["p"])
 
     def meridian_rad(self, time_s: Numbers) -> Floats:
         """The right ascension of date that is on the meridian."""
@@ -134,7 +134,7 @@ class Sky:
         return turned
 
     def sidereal_time_h(self, time_s: Numbers) -> Floats:
-        greenwich = erfa.gmst06(UNIX_EPOCH_JD, time_s / DAY_S, *_terrestrial_dates(time_s))
+        greenwich = erfa.gmst06(UNIX_EPOCH_JD, time_s / DAY_S, *terrestrial_dates(time_s))
         hours: Floats = (np.degrees(greenwich) + self.longitude_deg) / 15 % 24
         return hours
 
@@ -156,9 +156,15 @@ class Sky:
 
     def moon(self, time_s: Numbers) -> Floats:
         """Seen from the site, which moves it by up to a degree."""
-        site_au = unit_vectors(np.degrees(self.meridian_rad(time_s)), 0.0) * self._axis_distance_au
+        return normalised(_interpolate(time_s, self._hours_s, self._moon_au) - self.site_au(time_s))
+
+    def site_au(self, time_s: Numbers) -> Floats:
+        """From the Earth's centre."""
+        site_au: Floats = (
+            unit_vectors(np.degrees(self.meridian_rad(time_s)), 0.0) * self._axis_distance_au
+        )
         site_au[..., 2] = self._equator_height_au
-        return normalised(_interpolate(time_s, self._hours_s, self._moon_au) - site_au)
+        return site_au
 
     def pointing(self, direction: Floats, time_s: Numbers) -> Pointing:
         ra_rad, dec_rad = erfa.c2s(direction)
@@ -171,7 +177,7 @@ class Sky:
         return self.pointing(self.moon(time_s), time_s).altitude_deg
 
 
-def _terrestrial_dates(time_s: Numbers) -> tuple[float, Floats]:
+def terrestrial_dates(time_s: Numbers) -> tuple[float, Floats]:
     return UNIX_EPOCH_JD, (time_s + TT_MINUS_UTC_S) / DAY_S
 
 

@@ -13,7 +13,7 @@ from skysched.core.times import DAY_S
 from skysched.core.windows import Windows
 from skysched.model.problem import Decisions, Episode
 from skysched.model.requests import Requests
-from skysched.night.model import observable
+from skysched.night.model import observable, one_of_each
 from skysched.night.problem import NightProblem
 from skysched.survey.planners.greedy import Greedy
 from skysched.survey.problem import SurveyProblem
@@ -25,7 +25,10 @@ MAX_VISITS = 5000
 def schedule_night(night: NightProblem, budget: Budget, seed: int) -> Decisions:
     if not isinstance(night, NightProblem):
         raise InputError("astroplan needs a sky, and a night made from arrays has none.")
-    nodes, episode = night.model.nodes[observable(night.model)], night.episode()
+    nodes, episode = (
+        night.model.nodes[one_of_each(night.model, observable(night.model))],
+        night.episode(),
+    )
     _place(night.requests, nodes.target, nodes.shortest_s, night.calendar.spans, episode)
     return episode.decisions()
 

@@ -33,8 +33,11 @@ class LoggedNight:
         self.log, self.date = log, night_of(telescope.site, log.start_s[0])
         self.logbook = Logbook(log, telescope)
         self.telescope = _as_used(telescope.with_bands(log.filter), self.logbook.view)
+        usual = dict(telescope.limits)
         eased = [
-            key for key, limit in self.telescope.limits if limit != dict(telescope.limits)[key]
+            key
+            for key, limit in self.telescope.limits
+            if limit not in (usual[key], usual["full_moon_separation_deg"])
         ]
         assumed = sorted(self.telescope.bands.keys() - telescope.bands.keys())
         self.notes = [
@@ -91,7 +94,7 @@ class Replay:
             if method.time_limit_s is None and method.iterations is None:
                 method = method._replace(time_limit_s=_DEFAULT_TIME_S)
             problem = NightProblem(
-                night.targets(), telescope, night.date, windows=night.spans, sky="full"
+                night.targets(), telescope, night.date, windows=night.spans, objective="priority"
             )
         else:
             problem = SurveyProblem(
@@ -177,11 +180,16 @@ def _as_used(telescope: Telescope, view: View) -> Telescope:
         ),
         "min_moon_separation_deg": (moon_deg - 1)
         .clip(0)
-        .min(initial=limits.min_moon_separation_deg),
+        .min(initial=limits.min_moon_separation_deg or limits.full_moon_separation_deg or 0),
     }
     floor = view.altitude_deg - (limits.min_altitude_deg or 0)
     if np.min([floor, *(limit.margin(view) for limit in mount_limits(limits))]) < 0:
-        eased |= {"min_altitude_deg": 0, "max_altitude_deg": 90, "max_hour_angle_h": 12}
+        eased |= {
+            "min_altitude_deg": 0,
+            "max_altitude_deg": 90,
+            "max_hour_angle_h": 12,
+            "min_hour_angle_h": None,
+        }
         eased |= {"hour_angle_by_dec": (), "horizon": (), "min_dec_deg": -90, "max_dec_deg": 90}
     return telescope.changed(limits=eased)
 

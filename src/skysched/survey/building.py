@@ -5,13 +5,14 @@ import numpy as np
 from skysched.core.arrays import Columns, Floats, Ints, Records, ranges, records
 from skysched.core.times import DAY_S
 from skysched.model.calendar import Calendar
+from skysched.model.limits import MoonSeparation
 from skysched.model.requests import Requests
 from skysched.model.targets import Targets
 from skysched.sky import brightness
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, airmass, simple_tau
 from skysched.sky.brightness import SunAndMoon
 from skysched.sky.weather import Weather
-from skysched.survey.limits import compiled_limits
+from skysched.survey.limits import compiled_limits, moon_cosines
 from skysched.survey.model import (
     FIELD,
     FIELDS_A_TILE,
@@ -34,7 +35,7 @@ def survey_model(
     origin_s, sky = calendar.noon_s, calendar.sky
     places, rows = _rows(requests, objective, limits.by_row)
     to_date, velocity_c = sky.frame(origin_s + DAY_S * (np.arange(calendar.nights) + 0.5))
-    slots, sun_and_moon = _slots(calendar, weather, to_date)
+    slots, sun_and_moon = _slots(calendar, weather, to_date, limits.moon)
 
     sines = np.linspace(0, 1 + 1 / TABLE_STEPS, TABLE_STEPS + 2)
     if full_sky:
@@ -83,7 +84,8 @@ def _rows(requests: Requests, objective: Objective, limits: Columns) -> tuple[Re
         band=requests.band,
         open_s=exposure_s * fields.count,
         visit_s=length_s,
-        cycle_s=length_s + overhead_s(mount, 0.0, False),
+        acquisition_s=requests.acquisition_s,
+        cycle_s=length_s + overhead_s(mount, 0.0, False) + requests.acquisition_s.min(),
         weight=objective.weight,
         per_scale=1 / objective.scale_s,
         least_tau=objective.least_tau,
@@ -104,7 +106,9 @@ def _rows(requests: Requests, objective: Objective, limits: Columns) -> tuple[Re
     return records(len(first), FIELD, **position, first_row=first, stop_row=stop), rows
 
 
-def _slots(calendar: Calendar, weather: Weather, to_date: Floats) -> tuple[Records, SunAndMoon]:
+def _slots(
+    calendar: Calendar, weather: Weather, to_date: Floats, moon: MoonSeparation
+) -> tuple[Records, SunAndMoon]:
     opens_s, closes_s = calendar.spans.opens, calendar.spans.closes
     first = (opens_s // SLOT_S).astype(int)
     ticks_s = SLOT_S * ranges(first, (closes_s // SLOT_S).astype(int) - first + 1)
@@ -122,6 +126,7 @@ def _slots(calendar: Calendar, weather: Weather, to_date: Floats) -> tuple[Recor
         end_s=end_s - calendar.noon_s,
         span_end_s=calendar.spans.closes[span] - calendar.noon_s,
         night=night,
+        **moon_cosines(moon.faded_deg((1 + np.cos(np.radians(sun_and_moon.moon_phase_deg))) / 2)),
         moon=np.einsum("nji,nj->ni", to_date[night], sun_and_moon.moon),
         sun=np.einsum("nji,nj->ni", to_date[night], sun_and_moon.sun),
         moon_ever_up=sun_and_moon.moon_sin_altitude > -reach,

@@ -19,7 +19,14 @@ from skysched.survey.forecast import (
 )
 from skysched.survey.model import Model
 from skysched.survey.step import NEVER, NOTHING, State, goes_on, preview, take, value_of
-from skysched.survey.view import Vector, along, fiducial_tau, lobes_at, zenith_and_drift
+from skysched.survey.view import (
+    Vector,
+    along,
+    fiducial_tau,
+    lobes_at,
+    may_be_moonlit,
+    zenith_and_drift,
+)
 
 _NEIGHBOURS = 9
 _REFRESH_DUE = -1
@@ -120,10 +127,7 @@ def _best_rate(model: Model, state: State, forecast: Forecast, field: int, zenit
     height, lobes = along(place, zenith), lobes_at(model, place, slot)
     for index in range(place.first_row, place.stop_row):
         row = model.rows[index]
-        moonlit = (
-            model.slots[slot].moon_ever_up
-            and along(row, model.slots[slot].moon) > row.cos_moon_safe
-        )
+        moonlit = may_be_moonlit(row, model.slots[slot])
         if height >= row.sin_floor and not moonlit:
             tau = model.weather_factor[slot] * fiducial_tau(model, row.band, slot, height, lobes)
             best = max(best, merit_of(model, state, forecast, index, tau) / row.cycle_s)

@@ -9,7 +9,7 @@ from skysched.model.visits import Visits
 from skysched.sky.view import View
 from skysched.survey import step
 from skysched.survey.model import Model
-from skysched.telescope.mount import aims, filter_codes
+from skysched.telescope.mount import ALT_AZ, aims, filter_codes, near_deg
 
 
 class SurveyEpisode(Episode):
@@ -55,5 +55,8 @@ def stand_at(state: step.State, aim: Aim, requests: Requests) -> None:
     for name in place.dtype.names:
         clock[name] = place[name]
     view = View.of(calendar.sky, place.ra_deg, place.dec_deg, aim.leave_s)
-    clock.axes_deg = np.column_stack([view.azimuth_deg, view.altitude_deg])
+    around_deg = view.azimuth_deg if requests.mount.model == ALT_AZ else 15 * view.hour_angle_h
+    if ends_deg := requests.telescope.slew.wrap_deg:
+        around_deg = near_deg(around_deg, np.mean(ends_deg))
+    clock.axes_deg = np.column_stack([around_deg, view.altitude_deg])
     clock.at, clock.left_s = step.NOTHING, aim.leave_s - calendar.noon_s

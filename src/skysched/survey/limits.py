@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import Columns, Floats, Ints, Mask
+from skysched.core.arrays import Columns, Floats, Ints, Mask, first
 from skysched.core.errors import InputError
 from skysched.core.times import FIRST_TIME_S, LAST_TIME_S
 from skysched.core.windows import Windows
 from skysched.model.constraints import Constraint, PointingLimit
-from skysched.model.limits import AltitudeFloor, MoonSeparation, TimeWindow
+from skysched.model.limits import AltitudeFloor, MoonSeparation
+from skysched.model.periodic import transiting
 from skysched.model.requests import Requests
+from skysched.model.targets import Targets
 from skysched.sky.ephemeris import Pointing
 from skysched.survey.model import CELLS_A_DEG, MOON_DRIFT_DEG
 
@@ -22,6 +24,7 @@ MAX_ROW_NIGHTS = 5_000_000
 
 class CompiledLimits(NamedTuple):
     by_row: Columns
+    moon: MoonSeparation
     windows_s: Floats
     clear_cells: Ints
     possible: Mask
@@ -29,17 +32,17 @@ class CompiledLimits(NamedTuple):
 
 def compiled_limits(requests: Requests) -> CompiledLimits:
     calendar, rows = requests.calendar, np.arange(len(requests.targets))
-    floor_deg, moon_deg = np.zeros((2, len(rows)))
+    floor_deg, moons = np.zeros(len(rows)), list[MoonSeparation]()
     mapped, timed, others = list[PointingLimit](), list[Constraint](), list[Constraint]()
     for constraint in requests.constraints:
         if type(constraint) is AltitudeFloor:
             floor_deg = np.maximum(floor_deg, constraint.least_deg)
-        elif type(constraint) is MoonSeparation:
-            moon_deg = np.maximum(moon_deg, constraint.least_deg)
+        elif type(constraint) is MoonSeparation and not moons:
+            moons.append(constraint)
         elif isinstance(constraint, PointingLimit):
             mapped.append(constraint)
         else:
-            (timed if isinstance(constraint, TimeWindow) else others).append(constraint)
+            (timed if constraint.by_the_clock else others).append(constraint)
     spans = calendar.spans if others else Windows.of(FIRST_TIME_S, LAST_TIME_S)
     if len(rows) * len(spans.row) > MAX_ROW_NIGHTS:
         raise InputError(
@@ -49,13 +52,22 @@ def compiled_limits(requests: Requests) -> CompiledLimits:
     windows = requests.narrowed(spans.for_each(rows), timed + others)
     by_row = {
         "sin_floor": np.sin(np.radians(floor_deg)),
-        "cos_moon_safe": np.where(moon_deg > 0, np.cos(np.radians(moon_deg + MOON_DRIFT_DEG)), 2),
-        "cos_moon_least": np.cos(np.radians(np.maximum(moon_deg - MOON_DRIFT_DEG, 0))) + 1e-12,
+        **moon_cosines(moons[0].least_deg),
         "first_window": np.searchsorted(windows.row, rows),
         "stop_window": np.searchsorted(windows.row, rows, "right"),
     }
     windows_s = np.column_stack(windows[1:]) - calendar.noon_s
-    return CompiledLimits(by_row, windows_s, *_mapped(mapped, calendar.site.latitude_deg))
+    return CompiledLimits(by_row, moons[0], windows_s, *_mapped(mapped, calendar.site.latitude_deg))
+
+
+def moon_cosines(least_deg: Floats) -> Columns:
+    """With the Moon's drift in a slot added, and taken off. NaN stays NaN."""
+    return {
+        "cos_moon_safe": np.where(
+            least_deg == 0, 2, np.cos(np.radians(least_deg + MOON_DRIFT_DEG))
+        ),
+        "cos_moon_least": np.cos(np.radians(np.maximum(least_deg - MOON_DRIFT_DEG, 0))) + 1e-12,
+    }
 
 
 def _mapped(limits: list[PointingLimit], latitude_deg: float) -> tuple[Ints, Mask]:
@@ -76,3 +88,22 @@ def _mapped(limits: list[PointingLimit], latitude_deg: float) -> tuple[Ints, Mas
     # A slot's half is three cells of hour angle.
     near = np.logical_or.reduce([np.roll(close, cells, axis=1) for cells in range(-4, 4)])
     return np.ascontiguousarray((blocked_at - cell)[:, :turn]), near
+
+
+def require_for_a_survey(fields: Targets) -> None:
+    """Refuse what a survey could not keep. A script's own sequences are only its order."""
+    asked = {
+        "an exposure table": fields.tabled,
+        "a moving position": fields.moving,
+        "a transit to fill": transiting(fields),
+        "a seeing limit": ~np.isnan(fields.max_seeing_arcsec),
+        "asap set": fields.asap > 0,
+        "a group": (fields.group != "") & (fields.origin.format != "sispi"),
+        "an alternative or a calibrator": fields.one_of + fields.calibrator_for != "",
+    }
+    for what, rows in asked.items():
+        if (row := first(rows & (fields.priority > 0))) is not None:
+            raise InputError(
+                f"{fields.origin.place(row)}: {fields.name[row]} has {what}, which only a night "
+                "takes. Remove it, or give `ignore_columns=[HEADING]`."
+            )

@@ -12,7 +12,7 @@ from skysched.telescope.mount import AIM, Mount
 TABLE_STEPS = 1024
 FIELDS_A_TILE = 12  # So many consecutive fields lie close together.
 CELLS_A_DEG = 4  # Of the map of the mount's limits, in declination and in hour angle.
-MOON_DRIFT_DEG = 0.045  # The most that the Moon strays from its place in the middle of a slot.
+MOON_DRIFT_DEG = 0.05  # The most that the Moon strays from its place in the middle of a slot.
 
 SLOT_S = 300.0  # The sky's light and the weather are constant within a slot.
 FIELD = [("x", "f8"), ("y", "f8"), ("z", "f8"), ("first_row", "i8"), ("stop_row", "i8")]
@@ -25,6 +25,7 @@ ROW = [
     ("least_tau", "f8"),
     ("sin_floor", "f8"),
     ("visit_s", "f8"),
+    ("acquisition_s", "f8"),
     ("cos_moon_safe", "f8"),  # Of the Moon limit, with the drift added.
     ("cos_moon_least", "f8"),  # And with it taken off.
     ("first_window", "i8"),
@@ -41,6 +42,8 @@ SLOT = [
     ("night", "i8"),
     ("moon", "f8", 3),
     ("sun", "f8", 3),
+    ("cos_moon_safe", "f8"),  # For the rows that have NaN there.
+    ("cos_moon_least", "f8"),
     ("moon_ever_up", "?"),
     ("moon_always_up", "?"),
 ]

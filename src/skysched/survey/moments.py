@@ -6,7 +6,7 @@ from skysched.core.arrays import Floats, Ints, Record, Records, records
 from skysched.core.compiled import inlined
 from skysched.sky.ephemeris import TURN_RAD_PER_S
 from skysched.survey.model import Model
-from skysched.survey.view import along, cell_of, equatorial_rad, in_window
+from skysched.survey.view import cell_of, equatorial_rad, in_window, is_moonlit
 
 MOMENT = [
     ("slot", "i8"),
@@ -59,7 +59,7 @@ def may_visit(model: Model, row: Record, moment: Record, sin_altitude: float) ->
         return False
     if not in_window(model, row, moment.time_s - half_s, moment.time_s + half_s):
         return False
-    if slot.moon_always_up and along(row, slot.moon) > row.cos_moon_least:
+    if is_moonlit(row, slot):
         return False
     hour_angle, dec = equatorial_rad(model, row, moment.slot, moment.time_s)
     return bool(model.possible[cell_of(hour_angle, dec)])

@@ -14,22 +14,27 @@ from skysched.core.times import DAY_S, iso_utc
 from skysched.core.units import in_unit
 from skysched.core.windows import Windows
 from skysched.model.calendar import Calendar, calendar_of, sky_over
-from skysched.model.filters import in_bands
+from skysched.model.constraints import Constraint
+from skysched.model.filters import in_bands, require_known_bands
+from skysched.model.limits import MeridianFlip
 from skysched.model.links import Fault, Lag, flagged
+from skysched.model.periodic import periodic_limits
 from skysched.model.problem import Candidates, Decisions, Episode
 from skysched.model.reasons import Dropped, obstacles
 from skysched.model.sky_problem import SkyProblem
 from skysched.model.targets import Targets
 from skysched.model.visits import Visits
-from skysched.sky.brightness import DEFAULT_BAND
+from skysched.sky.brightness import DEFAULT_BAND, is_full
 from skysched.sky.weather import Weather, simulate
 from skysched.survey import step
 from skysched.survey.bound import upper_bound
 from skysched.survey.building import place_labels, survey_model
 from skysched.survey.candidates import SurveyCandidates
 from skysched.survey.episode import SurveyEpisode, stand_at
+from skysched.survey.limits import require_for_a_survey
 from skysched.survey.objectives import Curve, objective_for, tabulate
 from skysched.survey.statistics import statistics
+from skysched.telescope.mount import mount_of
 
 MAX_VISITS = 20_000_000
 
@@ -48,11 +53,16 @@ class SurveyProblem(SkyProblem):
     weather_seed: int = 0
 
     def __post_init__(self) -> None:
-        calendar = calendar_of(self.telescope, self.date, self.nights, self.windows)
+        calendar = calendar_of(self.telescope, self.date, self.nights, self.windows, self.targets)
         self.targets, self.origin_s = self._rows(calendar), calendar.noon_s
-        self._resume(
-            calendar, Lag(place_labels(self.targets), np.nan_to_num(self.targets.min_gap_s))
+        lag, mount = (
+            Lag(place_labels(self.targets), np.nan_to_num(self.targets.min_gap_s)),
+            mount_of(self.telescope),
         )
+        flips: list[Constraint] = (
+            [MeridianFlip(np.zeros(len(self.targets), bool))] if mount.flip_s else []
+        )
+        self._resume(calendar, lag, *periodic_limits(self.targets, mount, calendar), *flips)
         least_tau = np.array([band.least_tau for band in self.requests.bands])[self.requests.band]
         self.worth = objective_for(self.objective, self.targets, least_tau)
         self.conditions = self._conditions()
@@ -113,8 +123,8 @@ class SurveyProblem(SkyProblem):
         step.fill_taus(self.model, self.row_of[visits.target], visits.middle_s - self.origin_s, tau)
         return replace(visits, tau=tau)
 
-    def faults(self, visits: Visits, allowance_s: float) -> Iterator[Fault]:
-        yield from super().faults(visits, allowance_s)
+    def faults(self, visits: Visits, idle_s: Floats, allowance_s: float) -> Iterator[Fault]:
+        yield from super().faults(visits, idle_s, allowance_s)
         edges_s, open_ = np.r_[-np.inf, self.conditions.time_s[1:], np.inf], ~self.conditions.closed
         dome = Windows.of(edges_s[:-1][open_] - allowance_s, edges_s[1:][open_] + allowance_s)
         yield from flagged(~dome.hold(visits.start_s, visits.end_s), "meets a closed dome")
@@ -181,10 +191,7 @@ class SurveyProblem(SkyProblem):
     def _rows(self, calendar: Calendar) -> Targets:
         """A row for each field and band, fixed where it stands in the middle of the survey."""
         fields = self.targets.at_time(calendar.spans.opens.mean())
-        if fields.exposure_table is not None:
-            raise InputError(
-                f"{fields.origin.source} has exposure tables, which only a night takes."
-            )
+        require_for_a_survey(fields)
         if not len(fields):
             raise InputError(f"{fields.origin.source} has no rows. Add some.")
         if self.bands and all(fields.filter):
@@ -196,6 +203,8 @@ class SurveyProblem(SkyProblem):
         if min_gap_s := in_unit("min_gap_s", self.min_gap_s):
             fields = fields.changed(min_gap_s=np.nan_to_num(fields.min_gap_s, nan=min_gap_s))
         self.min_gap_s = 0.0
+        if is_full(self.sky):
+            require_known_bands(fields, self.telescope)
         return fields
 
     def _conditions(self) -> Weather:

@@ -13,12 +13,12 @@ from skysched.survey.model import Model
 from skysched.survey.objectives import curve_at
 from skysched.survey.view import (
     CELLS_A_RAD,
-    along,
     cell_of,
     equatorial_rad,
     fiducial_tau,
     in_window,
     lobes_at,
+    may_be_moonlit,
 )
 from skysched.telescope.mount import (
     AIM,
@@ -28,7 +28,10 @@ from skysched.telescope.mount import (
     axes_deg,
     axes_slew_s,
     changes_filter,
+    depends_on_time,
+    flip_s,
     least_slew_s,
+    near_deg,
     overhead_s,
 )
 
@@ -42,7 +45,7 @@ _CLOCK = [
     ("at", "i8"),  # The row last visited, or NOTHING.
     *AIM,  # Where the telescope stands, which may be off the list.
     ("left_s", "f8"),  # When the last visit ended; −NEVER if the next needs no transition.
-    ("axes_deg", "f8", 2),  # And where, for an alt-az mount.
+    ("axes_deg", "f8", 2),  # And where the axes stood.
     ("visits", "i8"),
     ("unfinished", "i8"),
     ("score", "f8"),
@@ -106,11 +109,24 @@ def move_clock(model: Model, state: State, time_s: float) -> None:
     clock.time_s = max(time_s, model.slots[clock.slot].start_s)
 
 
-@inlined
+@subroutine
 def _axes_deg(model: Model, row: Record, slot: int, time_s: float) -> tuple[float, float]:
-    hour_angle, dec = equatorial_rad(model, row, slot, time_s)
+    """Hour angle, or azimuth and altitude. A visit begins on the wrap with most room."""
+    mount, (hour_angle, dec) = model.mount, equatorial_rad(model, row, slot, time_s)
+    if mount.model != ALT_AZ:
+        return math.degrees(hour_angle), 0.0
     azimuth, altitude = axes_deg(model.latitude_rad, hour_angle, dec)
+    if mount.high_deg < NEVER:
+        azimuth = near_deg(azimuth, (mount.low_deg + mount.high_deg) / 2)
     return azimuth, altitude
+
+
+@inlined
+def _end_axes_deg(model: Model, row: Record, slot: int, end_s: float) -> tuple[float, float]:
+    around, towards = _axes_deg(model, row, slot, end_s)
+    if model.mount.high_deg < NEVER:
+        around = near_deg(around, _axes_deg(model, row, slot, end_s - row.visit_s)[0])
+    return around, towards
 
 
 @inlined
@@ -119,17 +135,26 @@ def least_transition_s(model: Model, state: State, row: Record) -> float:
     if clock.left_s == -NEVER:
         return 0.0
     slew_s = least_slew_s(model.mount, clock, row)
-    return float(overhead_s(model.mount, slew_s, changes_filter(clock.filter, row.filter)))
+    return float(
+        overhead_s(model.mount, slew_s, changes_filter(clock.filter, row.filter))
+        + row.acquisition_s
+    )
 
 
 @subroutine
 def transition_s(model: Model, state: State, index: int, arrive_s: float) -> float:
-    clock, row = state.clock[0], model.rows[index]
-    if model.mount.model != ALT_AZ or clock.left_s == -NEVER:
+    clock, row, mount = state.clock[0], model.rows[index], model.mount
+    if not depends_on_time(mount):
         return least_transition_s(model, state, row)
-    left_deg = clock.axes_deg[0], clock.axes_deg[1]
-    slew_s = axes_slew_s(model.mount, left_deg, _axes_deg(model, row, clock.slot, arrive_s))
-    return float(overhead_s(model.mount, slew_s, changes_filter(clock.filter, row.filter)))
+    left_deg, reached_deg = clock.axes_deg, _axes_deg(model, row, clock.slot, arrive_s)
+    if mount.model == ALT_AZ:
+        slew_s = axes_slew_s(mount, (left_deg[0], left_deg[1]), reached_deg)
+    else:
+        slew_s = least_slew_s(mount, clock, row)
+        slew_s += flip_s(mount, math.radians(left_deg[0]), math.radians(reached_deg[0]))
+    return float(
+        overhead_s(mount, slew_s, changes_filter(clock.filter, row.filter)) + row.acquisition_s
+    )
 
 
 @inlined
@@ -137,9 +162,11 @@ def _arrival_s(model: Model, state: State, index: int) -> float:
     """An alt-az mount chases a field that moves during the slew."""
     clock = state.clock[0]
     start_s, margin_s = clock.time_s, 0.0
+    if clock.left_s == -NEVER:
+        return float(max(start_s, model.slots[0].start_s + model.rows[index].acquisition_s))
     while True:
         arrive_s = clock.left_s + transition_s(model, state, index, start_s)
-        if arrive_s <= start_s or model.mount.model != ALT_AZ:
+        if arrive_s <= start_s or not depends_on_time(model.mount):
             return float(max(arrive_s, start_s))
         start_s, margin_s = arrive_s + margin_s, CHASE_MARGIN_S
 
@@ -170,12 +197,15 @@ def preview(model: Model, state: State, index: int) -> tuple[float, float]:
         or (hour_angle + turn_rad) * CELLS_A_RAD > cell + model.clear_cells[dec_cell, cell]
     ):
         return NEVER, 0.0
+    if model.mount.high_deg < NEVER and not (
+        model.mount.low_deg
+        <= _end_axes_deg(model, row, clock.slot, end_s)[0]
+        <= model.mount.high_deg
+    ):
+        return NEVER, 0.0
     first = slot_at(model, clock.slot, start_s)
     for slot in range(first, slot_at(model, first, end_s - 1e-6) + 1):
-        if (
-            model.slots[slot].moon_ever_up
-            and along(row, model.slots[slot].moon) > row.cos_moon_safe
-        ):
+        if may_be_moonlit(row, model.slots[slot]):
             return NEVER, 0.0
 
     middle = slot_at(model, first, start_s + row.visit_s / 2)
@@ -210,8 +240,8 @@ def credit(model: Model, state: State, index: int, end_s: float, tau: float) -> 
     )
     if row.min_gap_s > 0:
         state.ready_s[row.place] = end_s + row.min_gap_s
-    if model.mount.model == ALT_AZ:
-        clock.axes_deg[0], clock.axes_deg[1] = _axes_deg(model, row, clock.slot, end_s)
+    if depends_on_time(model.mount):
+        clock.axes_deg[0], clock.axes_deg[1] = _end_axes_deg(model, row, clock.slot, end_s)
     return deepen(model, state, index, row.open_s * tau * (tau >= row.least_tau))
 
 

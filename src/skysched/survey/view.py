@@ -105,3 +105,17 @@ def in_window(model: Model, row: Record, start_s: float, end_s: float) -> bool:
         else:
             high = middle
     return bool(low < row.stop_window and model.windows_s[low, 0] <= start_s)
+
+
+@inlined
+def may_be_moonlit(row: Record, slot: Record) -> bool:
+    """Whether a row could be too near the Moon at some time in a slot."""
+    limit = slot.cos_moon_safe if math.isnan(row.cos_moon_safe) else row.cos_moon_safe
+    return bool(slot.moon_ever_up and along(row, slot.moon) > limit)
+
+
+@inlined
+def is_moonlit(row: Record, slot: Record) -> bool:
+    """Whether it is so throughout."""
+    limit = slot.cos_moon_least if math.isnan(row.cos_moon_least) else row.cos_moon_least
+    return bool(slot.moon_always_up and along(row, slot.moon) > limit)

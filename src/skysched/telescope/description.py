@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from skysched.core.sections import Rate, Section
 from skysched.sky.brightness import Band, band_named
@@ -18,6 +18,7 @@ from skysched.telescope import loading
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 Altitude = Annotated[float, Field(ge=0, le=90)]
 Azimuth = Annotated[float, Field(ge=0, le=360)]
+Wound = Annotated[float, Field(ge=-720, le=720)]
 Declination = Annotated[float, Field(ge=-90, le=90)]
 Hours = Annotated[float, Field(ge=0, le=12)]
 Keyword = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
@@ -83,10 +84,12 @@ class Limits(Section):
     max_altitude_deg: Altitude = 90
     min_dec_deg: Declination = -90
     max_dec_deg: Declination = 90
+    min_hour_angle_h: Annotated[float, Field(ge=-12, le=12)] | None = None
     max_hour_angle_h: Hours = 12
     hour_angle_by_dec: tuple[tuple[Declination, Hours], ...] = ()
     horizon: tuple[Obstruction, ...] = ()
-    min_moon_separation_deg: Annotated[float, Field(ge=0, le=180)] = 30
+    min_moon_separation_deg: Annotated[float, Field(ge=0, le=180)] | None = None
+    full_moon_separation_deg: Annotated[float, Field(ge=0, le=180)] | None = None
     max_sun_altitude_deg: Annotated[float, Field(ge=-90, le=90)] = -18
 
     @field_validator("max_sun_altitude_deg")
@@ -97,6 +100,13 @@ class Limits(Section):
                 f"twilight is below the horizon: write -{altitude_deg:g}, or 90 for daylight"
             )
         return altitude_deg
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_a_moon_limit(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and given.get("full_moon_separation_deg") is None:
+            return {"min_moon_separation_deg": 30.0} | dict(given)
+        return given
 
     @property
     def airmass_limit(self) -> float:
@@ -113,7 +123,23 @@ class Slew(Section):
     azimuth_rate_deg_per_s: Rate | None = None
     altitude_rate_deg_per_s: Rate | None = None
     wrap_azimuth_deg: Azimuth | None = None
+    azimuth_range_deg: tuple[Wound, Wound] | None = None
+    meridian_flip_s: Seconds = 0
     settle_s: Seconds = 0
+
+    @field_validator("azimuth_range_deg")
+    @classmethod
+    def _is_a_range(cls, ends_deg: tuple[float, float] | None) -> tuple[float, float] | None:
+        if ends_deg and not 360 <= ends_deg[1] - ends_deg[0] <= 720:
+            raise ValueError("give the two ends, 360° to 720° apart, as [-145, 315]")
+        return ends_deg
+
+    @property
+    def wrap_deg(self) -> tuple[float, float] | None:
+        """The ends of an alt-az mount's travel in azimuth, if it has any."""
+        cut_deg = self.wrap_azimuth_deg
+        ends_deg = self.azimuth_range_deg if cut_deg is None else (cut_deg - 360, cut_deg)
+        return ends_deg if self.model == "alt-az" else None
 
     @property
     def axis_rates_deg_per_s(self) -> tuple[float, float]:
@@ -129,6 +155,8 @@ class Slew(Section):
 class Instrument(Section):
     readout_s: Seconds = 0
     filter_change_s: Seconds = 0
+    acquisition_s: Seconds = 0
+    max_exposure_s: Annotated[float, Field(ge=1)] | None = None
     overheads: Annotated[Literal["serial", "parallel"], Keyword] = "serial"
 
 
@@ -207,7 +235,7 @@ class Telescope(Section):
         # UTC is only astroplan's default.
         site |= {"timezone": zone if "/" in zone else None}
         name = getattr(where, "name", None) or "Telescope"
-        return loading.validated(cls, {"name": name, "site": site}, name)
+        return loading.validated(cls, {"name": name, "site": site} | loading.BARE, name)
 
     @property
     def location(self) -> Any:

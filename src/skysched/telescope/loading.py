@@ -15,6 +15,7 @@ from skysched.core.errors import InputError, suggest
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 EARTH_RADIUS_M = 6_378_137.0
+BARE = {"limits": {"full_moon_separation_deg": 30}}  # For a site with no telescope described.
 MAX_FILE_BYTES = 1_000_000
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -59,7 +60,7 @@ def _settings(name: str, folder: Path, chain: list[Path]) -> tuple[dict[str, Any
     path = PRESETS.get(name.lower(), folder / name)
     if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises for too long a name.)
         if re.fullmatch(r"[0-9A-Za-z]\d\d", name):
-            return _observatory(name.upper()), ""
+            return _observatory(name.upper()) | BARE, ""
         if re.fullmatch(r"(?:\s*[-+]?\d+\.?\d*\s*(?:,|$)){2,3}", name):
             keys, numbers = (
                 ("latitude_deg", "longitude_deg", "height_m"),
@@ -68,7 +69,7 @@ def _settings(name: str, folder: Path, chain: list[Path]) -> tuple[dict[str, Any
             return {
                 "name": f"Site {name}",
                 "site": dict(zip(keys, map(float, numbers), strict=False)),
-            }, ""
+            } | BARE, ""
         raise InputError(
             f"{f'{chain[-1]}: ' if chain else ''}{name!r} is not a telescope file, an MPC code, "
             f"LAT,LON or a preset. {suggest(name, PRESETS)}"

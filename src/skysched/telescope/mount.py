@@ -11,17 +11,14 @@ import numpy as np
 from skysched.core.arrays import (
     Floats,
     Ints,
-    Mask,
     Numbers,
     Record,
     Records,
     Texts,
-    carried,
     records,
 )
 from skysched.core.compiled import formula, inlined
-from skysched.sky.ephemeris import Sky, azimuth_deg, sin_altitude, unit_vectors
-from skysched.sky.view import View
+from skysched.sky.ephemeris import azimuth_deg, sin_altitude, unit_vectors
 from skysched.telescope.description import Telescope
 
 GREAT_CIRCLE, EQUATORIAL, ALT_AZ = range(3)
@@ -37,7 +34,9 @@ class Mount(NamedTuple):
     model: int
     around_s_per_deg: float
     towards_s_per_deg: float
-    wrap_deg: float  # The azimuth that no slew crosses; negative for none.
+    low_deg: float  # The ends of the cable wrap; infinite if there is none.
+    high_deg: float
+    flip_s: float
     settle_s: float
     readout_s: float
     filter_change_s: float
@@ -48,12 +47,14 @@ def mount_of(telescope: Telescope) -> Mount:
     slew, instrument = telescope.slew, telescope.instrument
     model = {"great-circle": GREAT_CIRCLE, "equatorial": EQUATORIAL, "alt-az": ALT_AZ}[slew.model]
     around, towards = slew.axis_rates_deg_per_s
-    wrap_deg = slew.wrap_azimuth_deg if model == ALT_AZ else None
+    low_deg, high_deg = slew.wrap_deg or (-math.inf, math.inf)
     return Mount(
         model,
         1 / around,
         1 / towards,
-        -1.0 if wrap_deg is None else float(wrap_deg),
+        float(low_deg),
+        float(high_deg),
+        float(slew.meridian_flip_s * (model != ALT_AZ)),
         float(slew.settle_s),
         float(instrument.readout_s),
         float(instrument.filter_change_s),
@@ -105,18 +106,28 @@ def arc_deg(a: Record, b: Record) -> Numbers:
 
 
 @formula
-def _within_turn(angle_deg: Numbers) -> Numbers:
-    return angle_deg - 360 * np.floor(angle_deg * (1 / 360))
+def near_deg(angle_deg: Numbers, centre_deg: Numbers) -> Numbers:
+    """The same direction, within half a turn of the centre."""
+    return angle_deg - 360 * np.floor((angle_deg - centre_deg) * (1 / 360) + 0.5)
+
+
+@formula
+def flip_s(mount: Mount, left_rad: Numbers, reached_rad: Numbers) -> Numbers:
+    """What a German mount adds to a slew between two hour angles."""
+    return mount.flip_s * (np.sin(left_rad) * np.sin(reached_rad) < 0)
+
+
+@formula
+def depends_on_time(mount: Mount) -> bool:
+    return mount.model == ALT_AZ or mount.flip_s > 0
 
 
 @formula
 def axes_slew_s(mount: Mount, a_deg: Numbers, b_deg: Numbers) -> Numbers:
-    """Both axes move at once, and the slower decides."""
-    if mount.wrap_deg >= 0:
-        around_deg = _within_turn(a_deg[0] - mount.wrap_deg)
-        around_deg -= _within_turn(b_deg[0] - mount.wrap_deg)
-    else:
-        around_deg = _within_turn(a_deg[0] - b_deg[0] + 180) - 180
+    """Both axes move at once, and the slower decides. With a wrap, azimuths are the mount's."""
+    around_deg = a_deg[0] - b_deg[0]
+    if mount.model != ALT_AZ or mount.high_deg == math.inf:
+        around_deg = near_deg(around_deg, 0.0)
     return np.maximum(
         abs(around_deg) * mount.around_s_per_deg, abs(a_deg[1] - b_deg[1]) * mount.towards_s_per_deg
     )
@@ -139,20 +150,3 @@ def axes_deg(latitude_rad: float, hour_angle_rad: Numbers, dec_rad: Numbers) -> 
     """An alt-az mount's azimuth and altitude."""
     height = np.minimum(sin_altitude(latitude_rad, hour_angle_rad, dec_rad), 1.0)
     return azimuth_deg(latitude_rad, hour_angle_rad, dec_rad), np.degrees(np.arcsin(height))
-
-
-def moves(
-    mount: Mount, sky: Sky, aim: Records, start_s: Floats, end_s: Floats
-) -> tuple[Floats, Mask]:
-    """The slew from each of some timed visits to the next, and whether the filter changes."""
-    mounted = carried(aim.filter, aim.filter != ANY_FILTER)
-    if mount.model == ALT_AZ:
-        left, reached = (View.of(sky, aim.ra_deg, aim.dec_deg, s) for s in (end_s, start_s))
-        slew_s = axes_slew_s(
-            mount,
-            (left.azimuth_deg[:-1], left.altitude_deg[:-1]),
-            (reached.azimuth_deg[1:], reached.altitude_deg[1:]),
-        )
-    else:
-        slew_s = least_slew_s(mount, aim[:-1], aim[1:])
-    return slew_s, changes_filter(mounted[:-1], aim.filter[1:])

@@ -1,4 +1,4 @@
-"""Of the targets that can start now, the one with the most priority over transition time."""
+"""Of the targets that can start now, the one with the most worth over transition time."""
 
 from skysched.core.budget import Budget
 from skysched.model.problem import Decisions

@@ -9,7 +9,7 @@ from skysched.core.randomness import below, new_stream, uniform
 from skysched.model.problem import Decisions
 from skysched.night.model import Model, observable, reach_s
 from skysched.night.orienteering import Orienteering
-from skysched.night.route import ABSENT, Route, new_route, retime, totals
+from skysched.night.route import ABSENT, Route, new_route, retime, set_place, totals
 
 POPULATION, ELITE, TOURNAMENT = 200, 4, 3
 CROSSOVER = 0.7
@@ -46,7 +46,7 @@ def _evaluate(model: Model, route: Route, orders: Ints, fitness: Floats) -> None
         closing = orders.shape[1] + 1
         for place in range(1, closing):
             route.stops[place].node, route.stops[place].origin = orders[member, place - 1], ABSENT
-            route.place[orders[member, place - 1]] = ABSENT
+            set_place(route, orders[member, place - 1], ABSENT)
         route.stops[closing].node, route.place[model.park] = model.park, closing
         retime(model, route, 1, True)
         worth, busy_s = totals(model, route)

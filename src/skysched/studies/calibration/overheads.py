@@ -8,15 +8,8 @@ from skysched.core.arrays import Floats, Ints, Mask
 from skysched.model.logbook import Logbook
 from skysched.studies.calibration.fitting import Fit, Unknown, Values, robust_fit
 from skysched.telescope.description import Telescope
-from skysched.telescope.mount import (
-    Mount,
-    aims,
-    filter_codes,
-    mount_of,
-    moves,
-    overhead_s,
-    visit_s,
-)
+from skysched.telescope.mount import Mount, aims, filter_codes, mount_of, overhead_s, visit_s
+from skysched.telescope.moves import moves
 
 LONGEST_GAP_S = 900.0  # A longer one is a break, and not an overhead.
 KEYS = (
@@ -44,9 +37,11 @@ class Pairs(NamedTuple):
     def of(cls, logbook: Logbook, night: Ints, base: Telescope) -> "Pairs":
         log = logbook.log
         aim = aims(log.ra_deg, log.dec_deg, filter_codes(log.filter))
-        moved = moves(mount_of(base), logbook.view.sky, aim, log.start_s, logbook.end_s)
+        moved = moves(
+            mount_of(base), logbook.view.sky, aim, log.start_s, logbook.end_s, np.zeros(1)
+        )
         return cls(
-            np.diff(log.start_s), log.exposure_s[:-1], log.exposures[:-1], *moved, night[:-1]
+            np.diff(log.start_s), log.exposure_s[:-1], log.exposures[:-1], *moved[:2], night[:-1]
         )
 
     def take(self, rows: Mask) -> "Pairs":

@@ -1,4 +1,4 @@
-"""The default scheduler for a night: first the most priority, then the best τ.
+"""The default scheduler for a night: the most signal; or the most priority, then the best τ.
 
 A population of annealing chains starts wide and narrows to its best few. Chains meet only
 between rounds, so the result does not depend on how many threads run them.
@@ -14,20 +14,24 @@ from skysched.core.budget import Budget
 from skysched.core.randomness import new_stream
 from skysched.model.problem import Decisions
 from skysched.night.bound import relax
-from skysched.night.model import Model, observable, reach_s, required_alone
+from skysched.night.model import Model, observable, one_of_each, required_alone
 from skysched.night.orienteering import Orienteering
-from skysched.night.planners.search.annealing import Chain, anneal, new_chain
+from skysched.night.planners.search.annealing import Chain, anneal, anneal_in_time, new_chain
 from skysched.night.planners.search.neighbours import Neighbours, neighbours_of
-from skysched.night.planners.search.quality import new_polish, polish
+from skysched.night.planners.search.seeds import by_peak, by_regret
+from skysched.night.planners.search.waits import gathered, with_time_to_spare
 from skysched.night.route import Route, copy_route, new_route, totals
 
 _PRIORITY_SHARE = 0.9  # Of the budget, unless the bound is reached sooner.
 _MEETING_FROM = 0.25  # Of that share: before it, chains that met would all become alike.
 _TEMPERATURES = 0.24, 0.012  # In typical priorities.
-_POLISH_TEMPERATURES = 0.02, 0.0002
+_TIMED_TEMPERATURES = 0.12, 0.003
+_TIMED_PRICES = 0.5, 0.03
 _TIME_PRICES = 0.2, 0.36  # In the best route's priority a second.
 _ITERATIONS_A_SECOND = 100_000  # Only to size the population.
 _CHAIN_DENSITY = 1.0
+_TIMED_EFFORT = 20  # The iterations of the search for priority that one with waits is worth.
+_MELTS = 60  # Visits whose order 100,000 iterations can find again.
 _ROUNDS = 80
 
 
@@ -35,19 +39,25 @@ def schedule(night: Orienteering, budget: Budget, seed: int) -> Decisions:
     model, nodes = night.model, observable(night.model)
     if not len(nodes):
         return new_route(model).decisions(model)
-    budget.default_to(time_limit_s=max(1.0, len(nodes) / 1500))
+    wanted = model.nodes[one_of_each(model, nodes)]
+    budget.default_to(time_limit_s=max(1.0, len(wanted) / 1500))
     neighbours = neighbours_of(model, night.relaxation.promise)
-    goal = night.bound + (model.nodes.worth - model.nodes.priority).sum()
-    everything_may_fit = goal >= model.nodes.worth[nodes].sum() * (1 - 1e-9)
-    orders = [_by_transit(model, nodes) if everything_may_fit else None, night.relaxation.order]
+    goal = night.bound + (wanted.worth - wanted.priority).sum()
+    everything_may_fit = goal >= wanted.worth.sum() * (0.8 if model.timed else 1 - 1e-9)
+    orders = [by_peak(model, nodes) if everything_may_fit else None, night.relaxation.order]
+    if model.timed:
+        orders.append(by_regret(model, night.relaxation, neighbours))
     if (model.nodes.worth > model.nodes.priority).any():
         orders.append(_required_order(night, budget, seed))
-    order = max(orders, key=lambda order: totals(model, new_route(model, order))[0])
-    last_share = _PRIORITY_SHARE if model.tau.size else 1.0
-    route, done = _gather_priority(model, neighbours, order, goal, budget, seed, last_share)
-    if model.tau.size and len(route.visits):
-        route = _improve_quality(model, neighbours, route, done, budget, seed)
-    return route.decisions(model)
+    if not model.timed:
+        order = max(orders, key=lambda order: totals(model, new_route(model, order))[0])
+        last_share = _PRIORITY_SHARE if model.curves.size else 1.0
+        route, done = _gather_priority(model, neighbours, order, goal, budget, seed, last_share)
+        if not model.curves.size:
+            return route.decisions(model)
+        orders = [route.visits.node]
+    route = _gather_in_time(model, neighbours, orders, 0 if model.timed else done, budget, seed)
+    return with_time_to_spare(model, route).decisions(model)
 
 
 def _required_order(night: Orienteering, budget: Budget, seed: int) -> Ints | None:
@@ -57,9 +67,8 @@ def _required_order(night: Orienteering, budget: Budget, seed: int) -> Ints | No
         return None
     relaxation = relax(model)
     neighbours = neighbours_of(model, relaxation.promise)
-    route, _ = _gather_priority(
-        model, neighbours, relaxation.order, relaxation.bound, budget, seed, 0.5
-    )
+    goal = min(relaxation.bound, len(one_of_each(model, observable(model))))
+    route, _ = _gather_priority(model, neighbours, relaxation.order, goal, budget, seed, 0.5)
     order: Ints = route.visits.node
     return order
 
@@ -118,21 +127,66 @@ def _population(iterations: float, visits: int, budget: Budget) -> tuple[int, in
     return max(first, least), max(last, least)
 
 
-def _improve_quality(
-    model: Model, neighbours: Neighbours, route: Route, done: int, budget: Budget, seed: int
+def _gather_in_time(
+    model: Model,
+    neighbours: Neighbours,
+    orders: list[Ints | None],
+    done: int,
+    budget: Budget,
+    seed: int,
 ) -> Route:
-    state, visits = new_polish(model, route, new_stream(seed, 1 << 20)), len(route.visits)
-    enough = 400 * max(visits, 4) ** 2
-    first_share, polished, share = min(budget.spent(done), 0.999), 0, 0.0
-    while share < 1:
-        step = 2 + min(enough // 50, 30_000 // visits, (budget.iterations or enough) // 200)
-        temperature = _between(_POLISH_TEMPERATURES, share) * neighbours.typical_priority
-        # A short search cannot afford to melt the order that it was given.
-        polish(model, neighbours, state, step, temperature * min(1, (30 / visits) ** 2))
-        polished += step
-        of_budget = (budget.spent(done + polished) - first_share) / (1 - first_share)
-        share = max(polished / enough, of_budget)
-    return state.best
+    def standing(chain: Chain) -> tuple[float, float]:
+        sure, gain, _ = gathered(model, chain.best)
+        return -float(np.float32(sure)), -gain
+
+    donor, random = new_route(model), np.random.default_rng(seed)
+    chains = [new_chain(model, order, new_stream(seed, 1 << 20)) for order in orders]
+    for chain in chains * 8:
+        anneal_in_time(model, neighbours, chain, donor, 2, 0.0, 0.0)
+    best = min(chains, key=standing).best
+    visits = len(best.visits)
+    enough = (
+        400 * max(len(one_of_each(model, neighbours.candidates)) if model.timed else visits, 6) ** 2
+    )
+    iterations = min(
+        enough, budget.iterations or budget.remaining_s * budget.workers * _ITERATIONS_A_SECOND
+    )
+    sizes = _population(iterations / _TIMED_EFFORT, visits, budget)
+    chains = [new_chain(model, None, new_stream(seed, (1 << 21) + n)) for n in range(sizes[0])]
+    for route in (route for chain in chains for route in (chain.current, chain.best)):
+        copy_route(best, route)
+    # A short search cannot afford to melt the order that it was given.
+    scale = neighbours.typical_priority * min(
+        1, (_MELTS / max(visits, 1)) ** 2 * (iterations / 1e5)
+    )
+    first_share, made, share = min(budget.spent(done), 0.999), 0, 0.0
+    with ThreadPoolExecutor(budget.workers) as threads:
+        while share < 1:
+            del chains[round(_between(sizes, share)) :]
+            if share > _MEETING_FROM:
+                copy_route(chains[random.integers(len(chains))].best, donor)
+            _, gain, busy_s = gathered(model, chains[0].best)
+            step = int(np.clip(iterations / _ROUNDS / len(chains), 2, 2 + 1e5 / (visits + 50)))
+            temperature, price = (
+                _between(_TIMED_TEMPERATURES, share) * scale,
+                _between(_TIMED_PRICES, share) * gain / (busy_s + 1) * model.timed,
+            )
+            run = partial(
+                anneal_in_time,
+                model,
+                neighbours,
+                donor=donor,
+                iterations=step,
+                temperature=temperature,
+                time_price=price,
+            )
+            list((threads.map if budget.workers > 1 else map)(run, chains))
+            chains.sort(key=standing)
+            made += step * len(chains)
+            share = max(
+                made / enough, (budget.spent(done + made) - first_share) / (1 - first_share)
+            )
+    return chains[0].best
 
 
 def _standing(model: Model, chain: Chain) -> tuple[float, float]:
@@ -142,9 +196,3 @@ def _standing(model: Model, chain: Chain) -> tuple[float, float]:
 
 def _between(ends: tuple[float, float], share: float) -> float:
     return float(ends[0] * (ends[1] / ends[0]) ** share)
-
-
-def _by_transit(model: Model, nodes: Ints) -> Ints:
-    earliest_end_s, latest_start_s = reach_s(model, nodes)
-    best_s = np.minimum(np.maximum(model.nodes.transit_s[nodes], earliest_end_s), latest_start_s)
-    return nodes[np.argsort(best_s, kind="stable")]

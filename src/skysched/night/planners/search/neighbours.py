@@ -12,6 +12,7 @@ _FEWEST_CANDIDATES = 300
 _NIGHTS_OF_CANDIDATES = 5
 _SUCCESSORS = 80
 _PRIORITY_WEIGHT = 1.4
+_PEAK_WEIGHT = 0.02
 
 _SUCCESSOR = [("node", "i8"), ("least_s", "f8")]  # The transition and the shortest visit.
 
@@ -19,6 +20,7 @@ _SUCCESSOR = [("node", "i8"), ("least_s", "f8")]  # The transition and the short
 class Neighbours(NamedTuple):
     candidates: Ints
     successors: Records  # By node, quickest first.
+    surplus: Floats  # By node: its priority, less the price of its time.
     typical_priority: float
     moving_share: float  # Roughly, of a visit's time.
     sparse: bool  # Whether some transitions outlast the night, so that a detour can be quicker.
@@ -30,7 +32,8 @@ def neighbours_of(model: Model, promise: Floats) -> Neighbours:
     shortest_s = model.nodes.shortest_s[nodes]
     overhead_s = least_transitions_s(model, nodes[:64], nodes[:512])
     near_s = smallest(overhead_s, 4)[1][:, -1].mean()
-    nights = np.cumsum(shortest_s + near_s) / max(model.length_s, 1e-9)
+    variants = np.bincount(model.nodes.slot[nodes])[model.nodes.slot[nodes]]
+    nights = np.cumsum((shortest_s + near_s) / variants) / max(model.length_s, 1e-9)
     nodes = nodes[: max(_FEWEST_CANDIDATES, np.searchsorted(nights, _NIGHTS_OF_CANDIDATES))]
 
     priority, shortest_s = model.nodes.priority[nodes], model.nodes.shortest_s[nodes]
@@ -50,8 +53,16 @@ def neighbours_of(model: Model, promise: Floats) -> Neighbours:
     for rows in np.array_split(np.arange(len(origins)), len(origins) // 256 + 1):
         gap_s = least_transitions_s(model, origins[rows], nodes)
         possible = earliest_end_s[rows, None] + gap_s <= latest_start_s[:-1]
-        least_s = np.where(possible & (origins[rows, None] != nodes), gap_s + shortest_s, np.inf)
+        least_s = np.where(
+            possible & (model.nodes.slot[origins[rows], None] != model.nodes.slot[nodes]),
+            gap_s + shortest_s,
+            np.inf,
+        )
         wait_s = np.maximum(opens_s - latest_end_s[rows, None] - gap_s, 0)
+        if model.timed:
+            wait_s += _PEAK_WEIGHT * np.abs(
+                model.nodes.peak_s[nodes] - model.nodes.peak_s[origins[rows], None]
+            )
         best, _ = smallest(least_s + wait_s - reward_s, count)
         order, least_s = smallest(np.take_along_axis(least_s, best, axis=1), count)
         successors.node[origins[rows]] = nodes[np.take_along_axis(best, order, axis=1)]
@@ -60,6 +71,9 @@ def neighbours_of(model: Model, promise: Floats) -> Neighbours:
     return Neighbours(
         nodes,
         successors,
+        np.maximum(
+            model.nodes.priority[:-1] - model.nodes.worth[:-1] / np.maximum(promise, 1e-100), 0
+        ),
         typical_priority,
         moving_share,
         bool((model.least_transition_s > model.length_s).any()),

@@ -5,8 +5,19 @@ from skysched.core.compiled import inlined, subroutine
 from skysched.core.randomness import below, uniform
 from skysched.night.model import Model
 from skysched.night.planners.search.neighbours import Neighbours
-from skysched.night.route import ABSENT, Route, closing, exchange, insert, remove, retime, reverse
-from skysched.night.timing import NEVER, first_visit, least_transition_s
+from skysched.night.route import (
+    ABSENT,
+    Route,
+    closing,
+    exchange,
+    insert,
+    place_of,
+    remove,
+    retime,
+    reverse,
+    set_place,
+)
+from skysched.night.timing import NEVER, curve_at, first_visit, least_transition_s
 
 _GRAFT_SHARE = 0.025
 _FORCE_SHARE = 0.42
@@ -56,7 +67,7 @@ def _visited_neighbour(neighbours: Neighbours, route: Route, index: int, stream:
     """A stop that could follow this one but lies elsewhere in the route."""
     for rank in range(neighbours.successors.shape[1]):
         successor = neighbours.successors[route.stops[index].node, rank]
-        place = route.place[successor.node]
+        place = place_of(route, successor.node)
         if place != ABSENT and abs(place - index) > 1 and uniform(stream) < 0.3:
             return int(place)
     return 1 + below(stream, closing(route) - 1)
@@ -82,8 +93,8 @@ def _reconnect(neighbours: Neighbours, route: Route, index: int, stream: Ints) -
 def _force_in(model: Model, neighbours: Neighbours, route: Route, stream: Ints) -> int:
     """Put in a node that was left out, near where it costs least, whatever must then give way."""
     node = neighbours.candidates[below(stream, len(neighbours.candidates))]
-    if route.place[node] != ABSENT:
-        remove(route, route.place[node])
+    if place_of(route, node) != ABSENT:
+        remove(route, place_of(route, node))
         retime(model, route, 1, False)
     best_index, least_s = 0, NEVER
     for index in range(1, closing(route) + 1):
@@ -91,11 +102,15 @@ def _force_in(model: Model, neighbours: Neighbours, route: Route, stream: Ints) 
         arrive_s = before.end_s + least_transition_s(model, before.node, node)
         end_s = first_visit(model, node, arrive_s)[1]
         delay_s = end_s + least_transition_s(model, node, after.node) - after.start_s
+        if model.timed:  # Time at a poor hour is as good as lost.
+            share = curve_at(model, node, after.wish_s) / model.nodes[node].priority
+            delay_s = max(delay_s, model.nodes[node].shortest_s) / max(share, 1e-3) ** 4
         delay_s *= 1 + uniform(stream)
         if delay_s < least_s:
             best_index, least_s = index, delay_s
     if best_index:
         insert(route, best_index, node)
+        route.stops[best_index].wish_s = model.nodes[node].peak_s
         first = max(best_index - below(stream, _MOST_CLEARED), 1)
         stop = min(best_index + 1 + below(stream, _MOST_CLEARED), closing(route))
         for index in range(first, stop):
@@ -116,10 +131,11 @@ def _graft(route: Route, donor: Route, stream: Ints) -> None:
         middle_s = (stop.start_s + stop.end_s) / 2
         index += middle_s < donor.stops[first].start_s
         replaced = donor.stops[first].start_s <= middle_s <= donor.stops[last].end_s
-        if replaced or first <= donor.place[stop.node] <= last:
+        if replaced or first <= place_of(donor, stop.node) <= last:
             remove(route, own)
     for given in range(last, first - 1, -1):
         insert(route, index, donor.stops[given].node)
+        route.stops[index].wish_s = donor.stops[given].wish_s
 
 
 @inlined
@@ -127,11 +143,11 @@ def _walk(model: Model, neighbours: Neighbours, route: Route, index: int, stream
     """Put in a random chain of successors, for nodes that only each other can reach."""
     node, time_s = route.stops[index].node, route.stops[index].end_s
     for later in range(index + 1, closing(route)):
-        route.place[route.stops[later].node] = ABSENT
+        set_place(route, route.stops[later].node, ABSENT)
     for _ in range(1 + int(model.park ** uniform(stream))):
         chosen, chosen_end_s, seen = ABSENT, NEVER, 0
         for successor in neighbours.successors[node]:
-            if successor.least_s < NEVER and route.place[successor.node] == ABSENT:
+            if successor.least_s < NEVER and place_of(route, successor.node) == ABSENT:
                 ready_s = time_s + least_transition_s(model, node, successor.node)
                 end_s = first_visit(model, successor.node, ready_s)[1]
                 seen += end_s < NEVER
@@ -141,7 +157,36 @@ def _walk(model: Model, neighbours: Neighbours, route: Route, index: int, stream
             break
         index, node, time_s = index + 1, chosen, chosen_end_s
         insert(route, index, node)
-        route.place[node] = index
+        set_place(route, node, index)
     for later in range(index + 1, closing(route)):
-        if route.place[route.stops[later].node] != ABSENT:  # The chain took it.
+        if place_of(route, route.stops[later].node) != ABSENT:  # The chain took it.
             route.stops[later].node = ABSENT
+
+
+@subroutine
+def rearrange(model: Model, route: Route, stream: Ints) -> None:
+    """Change the order, or the way in which some visits are made, and keep them all."""
+    visits, move = closing(route) - 1, uniform(stream)
+    first = 1 + below(stream, visits)
+    last = min(first + int(visits ** (uniform(stream) ** 2)), visits)
+    run = min(1 + int(4 * uniform(stream) ** 3), last - first)
+    if move < 0.1 and model.nodes[route.stops[first].node].variant != route.stops[first].node:
+        _vary(model, route, first, last - 1)
+    elif move < 0.35:
+        exchange(route, first, first + run, last + 1)
+    elif move < 0.65:
+        exchange(route, first, last + 1 - run, last + 1)
+    else:
+        reverse(route, first, last)
+        if move < 0.85 and last - first > 2:  # Which leaves only the two ends swapped.
+            reverse(route, first + 1, last - 1)
+
+    retime(model, route, 1, False)
+
+
+@inlined
+def _vary(model: Model, route: Route, first: int, last: int) -> None:
+    """As from one cable wrap to the other."""
+    for index in range(first, max(first, last) + 1):
+        stop = route.stops[index]
+        stop.node, stop.origin = model.nodes[stop.node].variant, ABSENT

@@ -1,0 +1,47 @@
+"""Orders from which the search can start."""
+
+import numpy as np
+
+from skysched.core.arrays import Ints
+from skysched.night.bound import Relaxation
+from skysched.night.model import CURVE_STEP_S, Model, between_steps, reach_s
+from skysched.night.planners.search.neighbours import Neighbours
+from skysched.night.step import fill_choices, new_state, take
+from skysched.night.timing import NEVER
+
+_LEAST_PRICE = 0.3  # Of the typical rate, so that a wait is never free.
+
+
+def by_peak(model: Model, nodes: Ints) -> Ints:
+    earliest_end_s, latest_start_s = reach_s(model, nodes)
+    best_s = model.nodes.peak_s[nodes] + model.nodes.shortest_s[nodes] / 2
+    return nodes[
+        np.argsort(np.minimum(np.maximum(best_s, earliest_end_s), latest_start_s), kind="stable")
+    ]
+
+
+def by_regret(model: Model, relaxation: Relaxation, neighbours: Neighbours) -> Ints:
+    """Each time, the visit that loses least against its best hour, at the bound's prices."""
+    state, nodes = new_state(model), np.asarray(model.nodes)
+    state.ready_s[np.setdiff1d(np.arange(model.park), nodes["slot"][neighbours.candidates])] = NEVER
+    rate = (
+        _LEAST_PRICE
+        * neighbours.typical_priority
+        / np.median(nodes["shortest_s"][neighbours.candidates] + 1)
+    )
+    bias, choices, clock = (
+        nodes["worth"] - nodes["priority"],
+        np.asarray(state.choices),
+        np.asarray(state.clock),
+    )
+    while count := fill_choices(model, state, True):
+        node, start_s, end_s = (choices[field][:count] for field in ("node", "start_s", "end_s"))
+        gain = (
+            between_steps(model.curves, nodes["curve"][node], start_s / CURVE_STEP_S)
+            - 0.9 * neighbours.surplus[node]
+        )
+        idle_s = start_s - clock["time_s"]
+        cost = np.interp(end_s, relaxation.edges_s, relaxation.paid) + rate * idle_s
+        take(model, state, node[(gain - cost + (bias[node] > 0) * rate * 600).argmax()], 0.0)
+    order: Ints = state.log.node[: clock["visits"][0]]
+    return order
