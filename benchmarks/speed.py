@@ -114,8 +114,6 @@ def rates():
 def ddpg_rate(night):
     from skysched.sources.poster import ddpg
 
-    pass
-
     with patch.object(ddpg, "_update", wraps=ddpg._update) as update:
         seconds = timed(skysched.train, night, "ddpg", iterations=200)[0]
     return f"{update.call_count * ddpg.UPDATES_AT_ONCE / seconds:,.0f}"

@@ -21,7 +21,9 @@ def recorded_night(paths, seed):
     """The files take turns. They have no priorities, so these are drawn, as the poster's are."""
     targets = skysched.read_targets(paths[seed % len(paths)])
     priority = np.random.default_rng(seed).integers(1, 11, len(targets))
-    return skysched.Night(targets.changed(priority=priority), skysched.Telescope.load("palomar200"))
+    return skysched.Night(
+        targets.changed(priority=priority), "palomar200", objective="priority", sky="simple"
+    )
 
 
 def main():

@@ -8,6 +8,8 @@ from astropy.time import Time
 from samples import broken_rules
 
 from skysched import InputError, Night, Targets, Telescope, check, read_targets, solve
+from skysched.sky.ephemeris import separation_deg, unit_vectors
+from skysched.sky.orbits import Elements
 
 PALOMAR = Telescope.load("palomar200")
 
@@ -99,3 +101,46 @@ def test_old_elements_are_refused(tmp_path):
     assert len(solve(Night(targets, "blanco", "2020-08-20"), "greedy")) == 1
     with pytest.raises(InputError, match="Get newer ones"):
         Night(targets, "blanco", "2027-02-06")
+
+
+def test_ceres_is_where_horizons_has_it():
+    """The elements and the geocentric position are JPL's, from Horizons."""
+    ceres = Elements(
+        2459740.5,
+        2459920.5251712,
+        2.54901217314,
+        0.07857509432,
+        10.587125978,
+        80.267752967,
+        73.56968535,
+    )
+    direction = ceres.direction(np.array([Time("2022-07-10").unix]))
+    assert separation_deg(direction, unit_vectors(116.30339, 25.79505)) * 3600 < 1
+
+
+HORIZONS = """Target body name: 99 Rock (A900 AA)  {source: test}
+ Date__(UT)__HR:MN     R.A._____(ICRF)_____DEC
+$$SOE
+ 2027-Feb-07 00:00     10 00 00.00 +20 00 00.0
+ 2027-Feb-08 00:00     10 00 00.00 +22 24 00.0
+$$EOE
+"""
+MPC = """(99) Rock
+
+Date       UT      R.A. (J2000) Decl.    Delta     r
+            h m s
+2027 02 07 000000 10 00 00.0 +20 00 00   1.200   2.100
+2027 02 08 000000 10 00 00.0 +22 24 00   1.200   2.100
+"""
+
+
+@pytest.mark.parametrize("text", [HORIZONS, MPC], ids=["Horizons", "MPC"])
+def test_an_ephemeris_table_places_its_row(tmp_path, text):
+    (path := tmp_path / "rock.txt").write_text(text)
+    targets = read_targets({"name": ["Rock"]}, exposure_s=60, ephemerides=[path])
+    visits = solve(Night(targets, PALOMAR, "2027-02-06"), "greedy").visits
+    hours = (visits.start_s[0] - Time("2027-02-07").unix) / 3600
+    assert (visits.ra_deg[0], visits.dec_deg[0]) == pytest.approx((150, 20 + hours / 10), abs=1e-3)
+    assert (
+        "it runs from" in solve(Night(targets, PALOMAR, "2027-02-09"), "greedy").dropped[0].reason
+    )

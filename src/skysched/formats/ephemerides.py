@@ -1,5 +1,6 @@
-"""Targets that move: Horizons tables, the MPC's one-line elements, or rows of time and place."""
+"""Targets that move: tables and elements from Horizons or the MPC, or rows of time and place."""
 
+import datetime as dt
 import os
 import re
 from pathlib import Path
@@ -15,7 +16,7 @@ from skysched.formats import headings as h
 from skysched.formats.delimited import TRIPLE
 from skysched.formats.opening import Source
 from skysched.formats.reading import Reading
-from skysched.formats.sheet import Options
+from skysched.formats.sheet import Options, without_options
 from skysched.sky.ephemeris import UNIX_EPOCH_JD
 from skysched.sky.orbits import GAUSS, Body, Elements, Tabulated
 
@@ -38,7 +39,11 @@ def read_ephemerides(source: Source, date: TimeLike) -> dict[str, Body]:
         else ""
     )
     try:
-        found = _horizons(text, date) if "$$SOE" in text else _one_line_elements(text)
+        found = (
+            _horizons(text, date)
+            if "$$SOE" in text
+            else _one_line_elements(text) or _mpc_tables(text)
+        )
     except (ValueError, LookupError, TypeError) as problem:
         raise InputError(f"Cannot read {source} as an ephemeris: {problem}.") from None
     bodies: dict[str, Body] = {}
@@ -50,6 +55,7 @@ def read_ephemerides(source: Source, date: TimeLike) -> dict[str, Body]:
     return bodies
 
 
+@without_options()
 def _rows(source: Source) -> dict[str, Body]:
     reading = Reading(
         source,
@@ -106,6 +112,33 @@ def _horizons(text: str, date: TimeLike) -> dict[str, Body]:
                 ]
             )
     return {name: Tabulated(*np.transpose(table))}
+
+
+def _mpc_tables(text: str) -> dict[str, Body]:
+    """Each table follows its body's name, which is the first line after the last table."""
+    bodies, geocentric = dict[str, Body](), "for the geocenter" in text
+    for head, rows in re.findall(
+        r"(?s)(.*?)\nDate +UT +R\.A\. \(J2000\).*?\n((?:\d{4} \d\d [^\n]*\n?)+)",
+        text if "R.A. (J2000)" in text else "",
+    ):
+        name = next(
+            line.strip()
+            for line in head.splitlines()
+            if line.strip() and "results of your" not in line
+        )
+        table = [
+            (
+                timestamp_s(dt.datetime.strptime(when, "%Y %m %d %H%M%S")),
+                15 * cells.angle(ra)[0],
+                cells.angle(dec)[0],
+                float(distance_au) if geocentric else np.nan,
+            )
+            for when, ra, dec, distance_au in re.findall(
+                rf"(?m)^(.{{17}}) ({TRIPLE}) +([-+]{TRIPLE}) +(\S+)", rows
+            )
+        ]
+        bodies[name] = Tabulated(*np.transpose(table))
+    return bodies
 
 
 def _one_line_elements(text: str) -> dict[str, Body]:

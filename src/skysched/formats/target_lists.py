@@ -19,6 +19,7 @@ from skysched.formats.priorities import could_be_ranks, read_weights
 from skysched.formats.reading import Reading, each, plain_numbers
 from skysched.formats.scripts import Listing
 from skysched.formats.sheet import Options, Sheet
+from skysched.formats.starlist import KECK_KEYS
 from skysched.formats.ties import ties_in
 from skysched.model.targets import RANGES, TEXTS, ExposureTable, Range, Targets
 from skysched.sky.names import position_of
@@ -112,7 +113,11 @@ def read_list(
         extra={heading: texts[rows] for heading, texts in unused.items()},
         origin=replace(
             reading.origin(rows, question),
-            heeded=tuple(own for own in unused if h.match(h.MAG, own) or h.match(h.SLIT, own)),
+            heeded=tuple(
+                own
+                for own in unused
+                if h.match(h.MAG, own) or h.match(h.SLIT, own) or own.lower() in KECK_KEYS
+            ),
         ),
         **{column: numbers[rows] for column, numbers in values.items()},
     )
@@ -181,9 +186,7 @@ def _look_up(sheet: Sheet, names: Texts, ra_deg: Floats, dec_deg: Floats, resolv
     """For the rows that have a name and no position."""
     blamed, found = {line for line, _ in sheet.faults}, cache(position_of)
     unplaced = np.isnan(ra_deg).all() and len(sheet.headings) > 2
-    advice = ". If it has a position, give `columns={'ra': HEADING, 'dec': HEADING}`" * bool(
-        unplaced
-    )
+    advice = ". If RA and dec have other headings, give `columns={'ra': HEADING}`" * bool(unplaced)
     for row in np.flatnonzero(np.isnan(ra_deg) | np.isnan(dec_deg)).tolist():
         if sheet.line(row) in blamed:
             continue

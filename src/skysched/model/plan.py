@@ -48,7 +48,8 @@ class Plan(Generic[Planned]):
             return plan
         reasons = {entry.name: entry.reason for entry in plan.dropped}
         lines = [
-            f"{target} is required and left out: {reasons.get(target, 'only some visits fit')}."
+            f"{target} is required and left out: "
+            f"{reasons.get(target, 'not all its visits fit in time')}."
             for target in missing
         ]
         lines.append(

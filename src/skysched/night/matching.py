@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints, Records, records
+from skysched.core.arrays import Floats, Ints, Records, ranges, records
 from skysched.core.compiled import kernel
 from skysched.model.problem import Decisions
+from skysched.night.bound import Relaxation
 from skysched.night.model import Model, rows_of
 from skysched.night.timing import NEVER, visit_after
 from skysched.telescope.mount import filter_after
@@ -72,3 +73,17 @@ def _label(model: Model, labels: Records, not_before_s: Floats) -> None:
                     if (end_s, total_s) < (label.end_s, label.total_s):
                         label.before, label.end_s, label.total_s = before, end_s, total_s
         mounted = filter_after(mounted, model.nodes[labels[visit, 0].node].filter)
+
+
+def carried_over(found: Relaxation, rows: Model, model: Model) -> Relaxation:
+    """From a model with a node for each row: the promise and the order, by the nodes of another."""
+    cost, nodes = rows.nodes.worth[:-1] / np.maximum(found.promise, 1e-100), model.nodes[:-1]
+    counts, own = nodes.stop_leg - nodes.first_leg, cost[nodes.target]
+    later = model.legs[ranges(nodes.first_leg, counts), 0].astype(int)
+    np.add.at(own, np.repeat(np.arange(len(counts)), counts), cost[later])
+    order = (
+        None
+        if found.order is None
+        else nodes_for(model, Decisions.without_waiting(rows.nodes.target[found.order]))[0]
+    )
+    return found._replace(promise=nodes.worth / np.maximum(own, 1e-300), order=order)

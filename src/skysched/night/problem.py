@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skysched.core.arrays import Columns, Floats, Ints, ranges, search_pairs
+from skysched.core.arrays import Columns, Floats, Ints, search_pairs
 from skysched.core.errors import InputError
 from skysched.core.times import iso_utc
 from skysched.core.units import in_unit
@@ -39,7 +39,7 @@ from skysched.night.building import MAX_NODES, sky_frame, sky_model
 from skysched.night.durations import durations_of, longest_frame_s
 from skysched.night.earnings import Conditions, earnings_of, source_tau
 from skysched.night.margins import margins
-from skysched.night.matching import nodes_for
+from skysched.night.matching import carried_over
 from skysched.night.model import Model, observable, started_by
 from skysched.night.notes import almanac, notes_on
 from skysched.night.orienteering import Orienteering
@@ -48,7 +48,7 @@ from skysched.night.timed_bound import relax_in_time
 from skysched.night.urgency import GRACE_S, soonest_starts
 from skysched.night.ways import Way, Ways
 from skysched.sky.weather import steady_factor
-from skysched.telescope.mount import mount_of
+from skysched.telescope.mount import mount_of, visit_s
 
 
 @dataclass(eq=False, repr=False)
@@ -108,13 +108,18 @@ class NightProblem(Orienteering, SkyProblem):
         runs = [
             way for request in self.wanted if request.most for way in request.ways if len(way) > 1
         ]
+        listed_s = (
+            np.nan_to_num(visit_s(mount, targets.exposure_s, targets.count)) * ~targets.tabled
+        )
         for way in runs:
-            require_room(targets, way, self._shortest_s, calendar.darkness.lengths.sum())
+            require_room(targets, way, listed_s, calendar.darkness.lengths.sum())
         self.links += [self.quota, Sequences(runs)]
         self._build(
             Ways(sky_frame(requests, self.earnings, self.aim), requests, self.durations),
             lag.least_s,
         )
+        self._soon = Soon({})
+        self.links.append(self._soon)
         self._hurry(made)
 
     def _build(self, ways: Ways, min_gap_s: Floats) -> None:
@@ -164,27 +169,14 @@ class NightProblem(Orienteering, SkyProblem):
         self.unwrapped = started_by(
             self.unwrapped, np.array(list(due), int), np.array(list(due.values()))
         )
-        self.links.append(Soon({row: self.origin_s + s for row, s in due.items()}))
+        self._soon.due_s.update({row: self.origin_s + s for row, s in due.items()})
 
     @cached_property
     def relaxation(self) -> Relaxation:
-        """Of the rows apart, with its promise and its order carried over to the nodes."""
-        rows, model = self.unwrapped, self.model
-        found = (
-            relax_in_time(rows, self.wanted)
-            if self.objective == "signal" or self._tied
-            else relax(rows)
+        rows, timed = self.unwrapped, self.objective == "signal" or self._tied
+        return carried_over(
+            relax_in_time(rows, self.wanted) if timed else relax(rows), rows, self.model
         )
-        cost = rows.nodes.worth[:-1] / np.maximum(found.promise, 1e-100)
-        counts, own = model.nodes.stop_leg - model.nodes.first_leg, cost[model.nodes.target[:-1]]
-        later = model.legs[ranges(model.nodes.first_leg, counts), 0].astype(int)
-        np.add.at(own, np.repeat(np.arange(len(counts)), counts), cost[later])
-        order = (
-            None
-            if found.order is None
-            else nodes_for(model, Decisions.without_waiting(rows.nodes.target[found.order]))[0]
-        )
-        return found._replace(promise=model.nodes.worth[:-1] / np.maximum(own, 1e-300), order=order)
 
     def replay(self, decisions: Decisions) -> Visits:
         visits = super().replay(decisions)
@@ -235,7 +227,8 @@ class NightProblem(Orienteering, SkyProblem):
                 yield visit, "starts outside the times of its exposure table"
 
     def missing(self, visits: Visits) -> list[str]:
-        return list(self.targets.name[self.quota.unmet(visits)])
+        late = [visits.target[visit] for visit, _ in self._soon.faults(visits, visits.start_s, 1.0)]
+        return list(dict.fromkeys(self.targets.name[[*self.quota.unmet(visits), *late]]))
 
     def columns(self, visits: Visits) -> Columns:
         requests, target = self.requests, visits.target

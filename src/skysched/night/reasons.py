@@ -117,6 +117,8 @@ def by_ties(
                 continue
             elif lost := [other for other in mates if other not in possible]:
                 found[row] = "tied to what cannot be observed", names[lost[0]]
+            elif len(set(mates)) > len(set(names[mates])) == 1:
+                found[row] = "window too short", "for all its filters together"
             elif len(set(mates)) > 1:
                 found[row] = (
                     "cannot be observed back to back",

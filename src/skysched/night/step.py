@@ -82,22 +82,27 @@ def can_park(model: Model, node: int, end_s: float) -> bool:
 
 @kernel
 def fill_choices(model: Model, state: State, waiting: bool) -> int:
-    """Count and store the visits that can come next.
+    """Count and store the visits that can come next, each on the cable wrap that is sooner.
 
     Without `waiting`, only those that start on arrival, or failing that, the first to start.
     """
     choices, clock, time_s = state.choices, state.clock[0], state.clock[0].time_s
-    count, least_wait_s = 0, NEVER
+    count, least_wait_s, last = 0, NEVER, model.nodes[model.park]
     for node in range(model.park):
-        ready_s = state.ready_s[model.nodes[node].slot]
-        if ready_s == NEVER:
+        own = model.nodes[node]
+        ready_s = state.ready_s[own.slot]
+        if ready_s == NEVER or model.pieces[own.stop_piece - 1].last_start_s < time_s:
+            continue
+        rival = last.slot == own.slot and last.target == own.target
+        if rival and model.pieces[own.first_piece].first_start_s >= choices[count - 1].start_s:
             continue
         gap_s, start_s, end_s = visit_after(model, clock.at, clock.filter, node, time_s, ready_s)
         wait_s = 0.0 if waiting or start_s <= time_s + gap_s else start_s - time_s
+        if rival and start_s >= choices[count - 1].start_s:
+            continue
         if wait_s <= least_wait_s and can_park(model, node, end_s):
-            if wait_s < least_wait_s:
-                count, least_wait_s = 0, wait_s
-            choice = choices[count]
+            count = 0 if wait_s < least_wait_s else count - rival
+            choice, last, least_wait_s = choices[count], own, wait_s
             choice.node, choice.gap_s, choice.start_s, choice.end_s = node, gap_s, start_s, end_s
             count += 1
     return count

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from skysched.core.arrays import Floats, Records, carried, records
+from skysched.core.arrays import Floats, Mask, Records, carried, records
 from skysched.core.windows import Windows
 from skysched.model.requests import Requests
 from skysched.night.durations import TOLERANCE_S, Durations, start_pieces
@@ -17,6 +17,7 @@ from skysched.telescope.mount import ALT_AZ, ANY_FILTER, near_deg
 
 _TURNS_DEG = 360.0 * np.arange(-2, 3)
 _MOST_WINDINGS = 6
+_MOST_IDLE_S = 240.0
 _PAD_S = 0.1  # For what varies between two steps of a table.
 
 
@@ -74,11 +75,7 @@ class Ways:
     def _on_wrap(self, windows: Windows, turn_deg: float) -> Windows:
         azimuth_deg, mount = self.frame.tracks_deg[:-1, :, 0] + turn_deg, self.frame.mount
         within = (azimuth_deg >= mount.low_deg) & (azimuth_deg <= mount.high_deg)
-        row, step = np.nonzero(np.diff(within, prepend=False, append=False))
-        opens_s, closes_s = (
-            self.origin_s + TRACK_STEP_S * ends for ends in (step[::2], step[1::2] - 1)
-        )
-        return windows.overlap(Windows(row[::2], opens_s, closes_s))
+        return windows.overlap(_spans(within, self.origin_s))
 
     def _windings(self, rows: tuple[int, ...]) -> list[tuple[float, ...]]:
         """The turns that come of taking the short way to each next row, if the cables allow."""
@@ -127,12 +124,21 @@ class Ways:
             np.empty(len(first_s)),
             first_s,
         )
+        unbound, direct_s = (
+            legs._replace(mount=frame.mount._replace(high_deg=np.inf)),
+            np.empty_like(gap_s),
+        )
+        length_s: Floats = np.zeros_like(gap_s)
         for leg, row in enumerate(rows):
             if leg:
                 fill_transitions(legs, leg, mounted[leg], end_s, gap_s)
+                fill_transitions(unbound, leg, mounted[leg], end_s, direct_s)
                 widest_s = sliding_window_view(np.pad(gap_s, 1, "edge"), 3).max(axis=1)
                 varies = np.ptp(gap_s) + np.ptp(end_s - starts_s[-1]) > TOLERANCE_S
                 starts_s.append(np.maximum.accumulate(end_s + widest_s + _PAD_S * varies))
+                # A group does not stop to unwind its cables, or to be sure of a flip.
+                prompt = starts_s[-1] - (starts_s[-2] + length_s) - direct_s < _MOST_IDLE_S
+                possible = possible.overlap(_spans(prompt[None], 0.0))
             length_s = self.durations.at(np.full(len(first_s), row), origin_s + starts_s[-1])
             end_s = np.maximum.accumulate(starts_s[-1] + length_s)
             pieces = self._turned[turns_deg[leg]][row]
@@ -146,3 +152,11 @@ class Ways:
             possible.row, possible.opens, np.interp(possible.closes, first_s, end_s) - TOLERANCE_S
         )
         return Way(rows, turns_deg, np.asarray(start_pieces(whole, windows, 0.0)[1]), starts_s[1:])
+
+
+def _spans(holds: Mask, origin_s: float) -> Windows:
+    """From a mask by row and step of the tracks: the times between steps that both hold."""
+    row, step = np.nonzero(np.diff(holds, prepend=False, append=False))
+    return Windows(
+        row[::2], origin_s + TRACK_STEP_S * step[::2], origin_s + TRACK_STEP_S * (step[1::2] - 1)
+    )
