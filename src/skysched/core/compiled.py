@@ -42,12 +42,12 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, numba.njit(**_INTERNAL, **_OPTIONS)(function))
+    return _internal(function)
 
 
 def inlined(function: Function) -> Function:
     """A subroutine too small to be worth a call."""
-    return cast(Function, numba.njit(forceinline=True, **_INTERNAL, **_OPTIONS)(function))
+    return _internal(function, forceinline=True)
 
 
 def formula(function: Function) -> Function:
@@ -60,11 +60,19 @@ def running_s() -> float:
     return time.perf_counter() - _compiling_s
 
 
+def _internal(function: Function, **options: bool) -> Function:
+    dispatcher = numba.njit(**options, **_INTERNAL, **_OPTIONS)(function)
+    if not numba.config.DISABLE_JIT:
+        dispatcher.compile = partial(_timed, dispatcher.compile)
+    return cast(Function, dispatcher)
+
+
 def _timed(compile: Callable[[Any], Any], signature: Any) -> Any:
     global _compiling_s
     with global_compiler_lock:
         began_s = running_s()  # So the kernels that this one calls are not counted twice.
-        compiled = compile(signature)
+        # Numba would compile a function anew for each constant that it is called with.
+        compiled = compile(tuple(map(numba.types.unliteral, signature)))
         _compiling_s = time.perf_counter() - began_s
     return compiled
 

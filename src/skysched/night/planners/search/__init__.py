@@ -25,12 +25,12 @@ from skysched.night.route import Route, copy_route, new_route, totals
 _PRIORITY_SHARE = 0.9  # Of the budget, unless the bound is reached sooner.
 _MEETING_FROM = 0.25  # Of that share: before it, chains that met would all become alike.
 _TEMPERATURES = 0.24, 0.012  # In typical priorities.
-_TIMED_TEMPERATURES = 0.12, 0.003
-_TIMED_PRICES = 0.5, 0.03
+_TIMED_TEMPERATURES = 0.12, 0.005
+_TIMED_PRICES = 0.6, 0.08
 _TIME_PRICES = 0.2, 0.36  # In the best route's priority a second.
 _ITERATIONS_A_SECOND = 100_000  # Only to size the population.
 _CHAIN_DENSITY = 1.0
-_TIMED_EFFORT = 20  # The iterations of the search for priority that one with waits is worth.
+_TIMED_EFFORT = 6  # The iterations of the search for priority that one with waits is worth.
 _MELTS = 60  # Visits whose order 100,000 iterations can find again.
 _ROUNDS = 80
 
