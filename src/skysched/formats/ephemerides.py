@@ -117,6 +117,7 @@ def _horizons(text: str, date: TimeLike) -> dict[str, Body]:
 def _mpc_tables(text: str) -> dict[str, Body]:
     """Each table follows its body's name, which is the first line after the last table."""
     bodies, geocentric = dict[str, Body](), "for the geocenter" in text
+    text = "\n".join(filter(str.strip, text.splitlines()))
     for head, rows in re.findall(
         r"(?s)(.*?)\nDate +UT +R\.A\. \(J2000\).*?\n((?:\d{4} \d\d [^\n]*\n?)+)",
         text if "R.A. (J2000)" in text else "",

@@ -91,7 +91,9 @@ def fill_choices(model: Model, state: State, waiting: bool) -> int:
     for node in range(model.park):
         own = model.nodes[node]
         ready_s = state.ready_s[own.slot]
-        if ready_s == NEVER or model.pieces[own.stop_piece - 1].last_start_s < time_s:
+        if ready_s == NEVER or own.first_piece == own.stop_piece:
+            continue
+        if model.pieces[own.stop_piece - 1].last_start_s < time_s:
             continue
         rival = last.slot == own.slot and last.target == own.target
         if rival and model.pieces[own.first_piece].first_start_s >= choices[count - 1].start_s:
