@@ -16,7 +16,7 @@ from skysched.night.bound import Relaxation, relax
 from skysched.night.candidates import NightCandidates
 from skysched.night.episode import NightEpisode
 from skysched.night.matching import nodes_for
-from skysched.night.model import Model, observable, required_alone
+from skysched.night.model import Model, required_alone
 from skysched.night.reasons import left_out
 
 
@@ -71,13 +71,8 @@ class Orienteering:
         return bool(relax(alone).bound < alone.nodes.priority.sum() * (1 - 1e-9))
 
     def dropped(self, visits: Visits) -> list[Dropped]:
-        model, nodes = self.model, observable(self.model)
         absent = np.setdiff1d(np.arange(len(self._names)), visits.target)
-        order, _ = nodes_for(model, Decisions(visits.target, visits.start_s - self.origin_s))
-        unmade = np.isin(model.nodes.target[nodes], absent) & ~np.isin(
-            model.nodes.slot[nodes], model.nodes.slot[order]
-        )
-        tried = left_out(model, visits, self.origin_s, nodes[unmade])
+        tried = left_out(self.model, visits, self.origin_s, absent)
         reasons = self._unobservable(np.setdiff1d(absent, list(tried)).astype(int), visits)
         reasons |= {row: Dropped(self._names[row], *reason) for row, reason in tried.items()}
         return [reasons[row] for row in absent.tolist() if row in reasons]

@@ -12,17 +12,20 @@ from skysched.model.ties import Request
 from skysched.model.visits import Visits
 from skysched.night.building import least_transitions_s
 from skysched.night.matching import nodes_for
-from skysched.night.model import Model, reach_s, rows_of
+from skysched.night.model import Model, observable, reach_s, rows_of
 from skysched.night.route import follow, new_route, reorder, route_of
 
 _MOST_NAMED = 3
 
 
 def left_out(
-    model: Model, visits: Visits, origin_s: float, nodes: Ints
+    model: Model, visits: Visits, origin_s: float, absent: Ints
 ) -> dict[int, tuple[str, str]]:
-    """For each row of these nodes, which fit and are not visited. Each reason is tried out."""
+    """For the absent rows that fit and whose slots are empty. Each reason is tried out."""
     order, begins = nodes_for(model, Decisions(visits.target, visits.start_s - origin_s))
+    nodes = observable(model)
+    made = np.isin(model.nodes.slot[nodes], model.nodes.slot[order])
+    nodes = nodes[np.isin(model.nodes.target[nodes], absent) & ~made]
     trial, planned_s = new_route(model), visits.start_s[begins] - origin_s
     stops, shortest_s = (
         new_route(model, order).stops[: len(order) + 2],

@@ -49,6 +49,7 @@ def schedule(night: Orienteering, budget: Budget, seed: int) -> Decisions:
         orders.append(by_regret(model, night.relaxation, neighbours))
     if (model.nodes.worth > model.nodes.priority).any():
         orders.append(_required_order(night, budget, seed))
+    done = 0
     if not model.timed:
         order = max(orders, key=lambda order: totals(model, new_route(model, order))[0])
         last_share = _PRIORITY_SHARE if model.curves.size else 1.0
@@ -56,7 +57,7 @@ def schedule(night: Orienteering, budget: Budget, seed: int) -> Decisions:
         if not model.curves.size:
             return route.decisions(model)
         orders = [route.visits.node]
-    route = _gather_in_time(model, neighbours, orders, 0 if model.timed else done, budget, seed)
+    route = _gather_in_time(model, neighbours, orders, done, budget, seed)
     return with_time_to_spare(model, route).decisions(model)
 
 
