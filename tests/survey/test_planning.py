@@ -23,7 +23,7 @@ from skysched import (
 from skysched.core.times import iso_utc
 from skysched.model.logbook import Logbook
 from skysched.sky.weather import Weather
-from skysched.survey.step import NEVER
+from skysched.survey.state import NEVER
 
 PILOTS = ["forecast", "greedy", "greedy-rate", "random"]
 
@@ -72,7 +72,7 @@ def test_the_simple_score_is_the_thesis_formula():
         plan.order,
         120 * (0.9 / (site["zenith_seeing_arcsec"] * oracle.hardie(sky.alt.deg) ** 0.6)) ** 2,
     )
-    assert plan.score == pytest.approx(survey.targets.priority @ depth_s**0.75, rel=1e-4)
+    assert plan.score == pytest.approx(survey.targets.priority**0.25 @ depth_s**0.75, rel=1e-4)
 
 
 def test_the_kernels_tables_agree_with_the_full_sky():

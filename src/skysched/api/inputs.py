@@ -1,6 +1,9 @@
 """From whatever a caller has to our own objects. Files are read here, and no deeper."""
 
+from collections.abc import Mapping
 from pathlib import Path
+
+import numpy as np
 
 from skysched.api.files import read_log, read_targets
 from skysched.core.times import TimeLike
@@ -8,8 +11,10 @@ from skysched.core.units import Measure
 from skysched.core.windows import Windows
 from skysched.formats.conditions import read_weather, read_windows
 from skysched.formats.opening import Source
+from skysched.formats.programmes import read_programmes
 from skysched.learning.agents import Agent, read_agent
 from skysched.model.plan import Plan
+from skysched.model.programmes import Programmes
 from skysched.model.targets import Origin, Targets, with_exposure
 from skysched.model.visits import Visits
 from skysched.sky.weather import Weather
@@ -53,3 +58,10 @@ def as_weather(given: str | Weather | Source, telescope: Telescope) -> str | Wea
 
 def as_agent(given: Agent | str | Path) -> Agent:
     return given if isinstance(given, Agent) else read_agent(given)
+
+
+def as_programmes(given: Mapping[str, float] | Source) -> Programmes | None:
+    """A mapping from names to numbers gives shares."""
+    if isinstance(given, Mapping) and all(map(np.isscalar, given.values())):
+        return Programmes(given)
+    return given if isinstance(given, Programmes | None) else read_programmes(given)

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from skysched.api.schedulers import method_for
 from skysched.core.arrays import Columns
 from skysched.core.errors import InputError
 from skysched.core.parallel import Progress, unwatched
+from skysched.core.times import DAY_S
 from skysched.core.units import Measure
 from skysched.formats.logs import read_visits
 from skysched.formats.opening import Source
@@ -98,6 +99,35 @@ class Plan(model.Plan[Any], Result):
         if isinstance(self.problem, SkyProblem):
             return Listing(self.columns, self.problem.targets, self.visits.target)
         return Listing(self.columns, Targets(), self.visits.target)
+
+    def first_nights(self, count: int) -> Self:
+        """The plan as far as the end of its first nights: a script that is priced for them all.
+
+        Parameters
+        ----------
+        count
+            How many nights, of those that have time. One that is nearly done, and gets no more
+            visits, is not counted.
+
+        Examples
+        --------
+        >>> set(skysched.solve(survey).first_nights(1).columns["night"].tolist())
+        {1}
+        """
+        if not isinstance(self.problem, SkyProblem):
+            raise InputError(_NO_SKY)
+        if count < 1:
+            raise InputError(f"That is {count} nights to write. Give 1 or more.")
+        calendar, visits = self.problem.calendar, self.visits
+        nights, night = (
+            np.unique(calendar.night_number(calendar.spans.opens)),
+            calendar.night_number(visits.start_s),
+        )
+        under_way = self.problem.history.end_s > calendar.noon_s + (nights[0] - 1) * DAY_S
+        kept = visits.take(
+            np.isin(night, nights[int(under_way and nights[0] not in night) :][:count])
+        )
+        return self._of_some(kept)
 
     def page(self) -> Page:
         if not isinstance(self.problem, SkyProblem):

@@ -1,11 +1,11 @@
 """`Survey` and `LiveSurvey`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from skysched.api.files import TelescopeLike, as_telescope
-from skysched.api.inputs import as_targets, as_visits, as_weather, as_windows
+from skysched.api.inputs import as_programmes, as_targets, as_visits, as_weather, as_windows
 from skysched.api.schedulers import dispatcher_for
 from skysched.api.training import Agent
 from skysched.core.times import TimeLike
@@ -22,7 +22,7 @@ from skysched.survey.problem import SurveyProblem
 
 
 class Survey(SurveyProblem):
-    """Fields to be visited again and again over many nights, for the best total of depth.
+    """Fields to be visited again and again over many nights, for depth or for a cadence.
 
     Parameters
     ----------
@@ -39,7 +39,13 @@ class Survey(SurveyProblem):
     sky
         "full", or "simple" for airmass and seeing alone.
     objective
-        "volume", "goal", or your own concave function of an array of effective seconds.
+        "volume", "goal", "complete", "cadence", or your own concave function of an array of
+        effective seconds.
+    cadence_d, pair_gap_s
+        For cadence: the nights wanted between a field's epochs (3), and the least and the most
+        time from one visit of a pair to the other (1200, 3600).
+    programmes
+        For cadence: a file or table of each programme's hours or share, or a dict of shares.
     bands, min_gap_s
         For the fields that give none: as "g,r,i", and the least time between visits to a field.
     weather, weather_seed
@@ -78,6 +84,9 @@ class Survey(SurveyProblem):
         done: Visits | Source = None,
         constraints: Sequence[Constraint] = (),
         exposure_s: Measure = None,
+        cadence_d: Measure = None,
+        pair_gap_s: Measure = None,
+        programmes: Mapping[str, float] | Source = None,
     ) -> None:
         telescope = as_telescope(telescope)
         super().__init__(
@@ -96,6 +105,9 @@ class Survey(SurveyProblem):
             min_gap_s=min_gap_s,
             weather=as_weather(weather, telescope),
             weather_seed=weather_seed,
+            cadence_d=cadence_d,
+            pair_gap_s=pair_gap_s,
+            programmes=as_programmes(programmes),
         )
 
     def with_weather(self, weather: str | Weather | Source, seed: int = 0) -> Self:

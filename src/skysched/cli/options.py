@@ -18,7 +18,7 @@ def option(help: str, metavar: str | None = None, *names: str) -> Any:
 ListFile = Annotated[list[Path], Argument(metavar="TARGETS...", help="One list or several.")]
 TelescopeName = Annotated[
     str | None,
-    option("A preset (blanco, keck1, keck2, palomar200), MPC code, LAT,LON or TOML file.", "NAME"),
+    option("A preset (blanco, keck1, rubin, ztf, ...), MPC code, LAT,LON or TOML file.", "NAME"),
 ]
 Date = Annotated[str | None, option("The local date on which the (first) night begins.", "DATE")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed for all that is random.")]
@@ -130,7 +130,9 @@ class Setting:
     )
     objective: Annotated[
         str | None,
-        option("A night's signal (default) or priority. A survey's volume or goal.", "NAME"),
+        option(
+            "A night's signal or priority. A survey's volume, goal, complete or cadence.", "NAME"
+        ),
     ] = None
 
     def load(self) -> "skysched.Telescope":
@@ -212,6 +214,11 @@ class Season:
     weather: Annotated[
         str, option("clear (default), simulated (from --seed), a weather file or a log.", "SOURCE")
     ] = "clear"
+    cadence: Annotated[float | None, option("The nights between a field's pairs.", "DAYS")] = None
+    pair_gap: Annotated[
+        str | None, option("Seconds from one visit of a pair to the other (1200,3600).", "MIN,MAX")
+    ] = None
+    programmes: Annotated[Path | None, option("Each programme's hours or share.", "FILE")] = None
 
     @property
     def given(self) -> bool:
@@ -219,7 +226,7 @@ class Season:
 
     @property
     def inputs(self) -> list[str | Path | None]:
-        return [self.windows, self.weather]
+        return [self.windows, self.weather, self.programmes]
 
     def survey(
         self, paths: list[Path], setting: Setting, reading: ReadOptions, seed: int
@@ -240,7 +247,19 @@ class Season:
             weather=self.weather,
             weather_seed=seed,
             done=setting.visits_done(telescope),
+            cadence_d=self.cadence,
+            pair_gap_s=self._pair_gap_s,
+            programmes=self.programmes,
         )
+
+    @property
+    def _pair_gap_s(self) -> list[float] | None:
+        try:
+            return None if self.pair_gap is None else [*map(float, self.pair_gap.split(","))]
+        except ValueError:
+            raise InputError(
+                f"--pair-gap is {self.pair_gap!r}. Give seconds, as 1200,3600."
+            ) from None
 
 
 def either_problem(

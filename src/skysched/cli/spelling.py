@@ -6,6 +6,7 @@ import re
 _ARGUMENT = re.compile(r"`(\w+)=([^`]*)`")
 _RENAMED = {
     "exposure_s": "exposure",
+    "pair_gap_s": "pair-gap",
     "time_limit_s": "time-limit",
     "max_sun_altitude_deg": "twilight",
     "columns": "column",

@@ -1,6 +1,6 @@
 """Names for the arrays that pass between modules."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -77,3 +77,9 @@ def running_totals(group: Ints, values: Floats) -> Floats:
 def first(mask: Mask) -> int | None:
     """The index of the first entry that is true."""
     return int(mask.argmax()) if mask.any() else None
+
+
+def first_alike(keys: Iterable[Hashable]) -> Ints:
+    """For each key, the place of the first that equals it."""
+    firsts: dict[Hashable, int] = {}
+    return np.array([firsts.setdefault(key, place) for place, key in enumerate(keys)], int)

@@ -29,9 +29,18 @@ _compiling_s = 0.0
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
+    return _cached(function, _OPTIONS)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be taken in any order, so that they run as vectors."""
+    return _cached(function, _OPTIONS | {"fastmath": {"nsz", "reassoc"}})
+
+
+def _cached(function: Function, options: dict[str, object]) -> Function:
     if numba.config.DISABLE_JIT:
         return function
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
     dispatcher.compile = partial(_timed, dispatcher.compile)
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder())
     with suppress(RuntimeError):  # No folder is writable, so every run compiles.

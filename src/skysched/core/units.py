@@ -10,6 +10,7 @@ Measure: TypeAlias = Any
 _UNITS = {
     "_mas_per_yr": "mas/yr",
     "_arcsec_per_h": "arcsec/h",
+    "_deg_per_s2": "deg/s2",
     "_deg_per_s": "deg/s",
     "_arcsec": "arcsec",
     "_deg": "deg",

@@ -116,6 +116,67 @@ def random_survey(seed: int, fields: int = 2000, nights: int = 30, **options: An
     return SurveyProblem(listed, telescope, date, nights, **settings)
 
 
+def random_cadence(
+    seed: int, fields: int | None = None, nights: int = 30, **options: Any
+) -> SurveyProblem:
+    """A time-domain survey at a random site, under weather, with about as much sky as it can keep.
+
+    Parameters
+    ----------
+    seed
+        Which survey, and which weather.
+    fields, nights
+        How many. By default, the fields that would take 0.7 to 1.5 times the time there is.
+    **options
+        As for `Survey`, in place of those drawn.
+
+    Examples
+    --------
+    >>> skysched.families.random_cadence(0, 100, 2).worth.name
+    'cadence'
+    """
+    random = np.random.default_rng([seed, 3])
+    telescope, date = random_telescope(random), _random_date(random)
+    if random.random() < 0.7:  # As Rubin and ZTF are: quick to move, and slow to change filter.
+        telescope = telescope.changed(
+            slew={
+                "rate_deg_per_s": random.uniform(1.5, 4),
+                "acceleration_deg_per_s2": random.uniform(0.5, 4),
+                "settle_s": random.uniform(1, 4),
+            },
+            instrument={
+                "readout_s": random.uniform(3, 12),
+                "filter_change_s": random.uniform(60, 140),
+                "overheads": "parallel",
+            },
+            limits={
+                "max_sun_altitude_deg": -12,
+                "max_airmass": 2.5,
+                "max_filter_changes": (12, 18, None)[random.integers(3)],
+            },
+        )
+    exposure_s, cadence_d = float(random.choice([30, 45, 60, 90])), int(random.choice([2, 3, 3, 4]))
+    epochs_a_night = 33_000 / 2 / (exposure_s + telescope.instrument.readout_s + 5)
+    count = fields or int(epochs_a_night * cadence_d * 1.6 * random.uniform(0.7, 1.5))
+    middle_deg, half_deg = (
+        telescope.site.latitude_deg + random.uniform(-10, 10),
+        random.uniform(20, 40),
+    )
+    footprint = Footprint(
+        (middle_deg - half_deg, middle_deg + half_deg),
+        min_galactic_latitude_deg=random.uniform(0, 15),
+    )
+    settings: dict[str, Any] = {
+        "bands": str(random.choice(["gr", "gri", "griz", "ugrizY"])),
+        "cadence_d": cadence_d,
+        "weather": "simulated",
+        "weather_seed": seed,
+    } | options
+    return SurveyProblem(
+        footprint.grid(count, exposure_s=exposure_s), telescope, date, nights, **settings
+    )
+
+
 def _random_date(random: np.random.Generator) -> str:
     return str(np.datetime64("2027-01-01") + np.timedelta64(int(random.integers(3650)), "D"))
 

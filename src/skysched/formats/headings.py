@@ -129,6 +129,8 @@ CADENCE_H = Role("cadence_h", "intranightcadence tauintra", SECONDS)
 REQUIRED = Role("required", "required must(?:observe)? mandatory")
 ACTIVE = Role("active", "active enabled")
 TILING = Role("tiling", "tiling")
+CADENCE = Role("cadence_d", "cadence(?:d|days?|nights?)")
+PROGRAMME = Role("programme", "program(?:me)?(?:code|name|id)?")
 EXPOSURE_AT = Role("exposure_at_utc", "exposureat otmstart", remarks=_CLOCKS)
 
 START = Role(
@@ -152,6 +154,7 @@ def match(role: Role, heading: str) -> Match | None:
     # Without its underscore, exposure_s would read as a number of exposures.
     spelt_out = re.sub(r"[\W_]s(?=\s*(?:[(\[]|$))", "sec", heading.lower().replace("°", "deg"))
     spelt_out = re.sub(r"^epoch\W*bjd.*", "t0", spelt_out)  # As ExoFOP has it.
+    spelt_out = re.sub(r"^cadence\W+", "cadence", spelt_out)  # Without its unit, it is not ours.
     words, *brackets = re.split(r"[(\[]", spelt_out)
     word = "|".join(filter(None, [*role.units, role.remarks, "in"]))
     for rank, alias in enumerate(role.aliases.split()):

@@ -35,6 +35,7 @@ _NUMBERS = (
     h.VISITS,
     h.MIN_GAP,
     h.TILING,
+    h.CADENCE,
     h.ACQUISITION,
     h.MAX_SUN,
     h.MAX_MOON,
@@ -47,7 +48,7 @@ _TEXTS = h.FILTER, h.GROUP, h.ONE_OF, h.CALIBRATOR, h.COMPANION
 ROLES = (
     h.NAME, h.POSITION, *positions.ROLES, *_NUMBERS, h.PRIORITY, h.RANK, *_TEXTS, h.ASAP,
     h.PERIOD, h.T0, h.DURATION, h.MAG, h.EARLIEST, h.LATEST, h.CADENCE_H,
-    h.REQUIRED, h.ACTIVE, h.EXPOSURE_AT,
+    h.REQUIRED, h.ACTIVE, h.EXPOSURE_AT, h.PROGRAMME,
 )  # fmt: skip
 
 
@@ -77,8 +78,10 @@ def read_list(
         "asap": reading.parsed(h.ASAP, cells.truth),
         "mag": _magnitudes(reading),
     }
-    values |= {role.name: reading.texts(role) for role in _TEXTS}
-    for role in _TEXTS:
+    values |= {role.name: reading.texts(role) for role in (*_TEXTS, h.PROGRAMME)}
+    if (column := reading.used.get("programme")) and column.heading.lower() != "programme":
+        del reading.used["programme"]  # A telescope's script may need it under its own heading.
+    for role in (*_TEXTS, h.PROGRAMME):
         values[role.name][[text.lower() in cells.BLANK for text in values[role.name]]] = ""
     exposure_at_s, unused = reading.times_s(h.EXPOSURE_AT), reading.unused()
     values |= ties_in(sheet.format, unused, names, values)
@@ -116,7 +119,8 @@ def read_list(
             heeded=tuple(
                 own
                 for own in unused
-                if h.match(h.MAG, own) or h.match(h.SLIT, own) or own.lower() in KECK_KEYS
+                if any(h.match(role, own) for role in (h.MAG, h.SLIT, h.PROGRAMME))
+                or own.lower() in KECK_KEYS
             ),
         ),
         **{column: numbers[rows] for column, numbers in values.items()},
@@ -231,8 +235,9 @@ def listing_of(targets: Targets) -> Listing:
             targets.priority > 0, targets.priority, -1
         )
     columns |= {key: getattr(targets, key) for key in TEXTS if any(getattr(targets, key))}
-    if any(h.match(h.MAG, heading) for heading in targets.extra):
-        columns.pop("mag", None)
+    for role in (h.MAG, h.PROGRAMME):
+        if any(h.match(role, heading) for heading in targets.extra):
+            columns.pop(role.name, None)
     rows, table = np.arange(len(targets)), targets.exposure_table
     if table is not None:
         fixed = np.setdiff1d(rows, table.target)
@@ -264,5 +269,5 @@ def _has_a_role(heading: str) -> bool:
     return any(
         h.match(role, heading)
         for role in (*ROLES[2:], h.START, h.END, h.DATE, h.TAU)
-        if role not in (h.MAG, h.PERIOD, h.T0, h.DURATION)
+        if role not in (h.MAG, h.PERIOD, h.T0, h.DURATION, h.PROGRAMME)
     )

@@ -11,9 +11,9 @@ from skysched.learning.networks import Layers, forward, stored_layers
 from skysched.model.problem import CANDIDATES, Decisions, Problem
 from skysched.survey.candidates import SurveyCandidates, list_candidates
 from skysched.survey.forecast import nearest_fields, new_forecast, refresh
-from skysched.survey.model import Model
+from skysched.survey.model import NOTHING, Model
 from skysched.survey.planners import Dispatcher
-from skysched.survey.step import NOTHING, State
+from skysched.survey.state import State
 
 
 def shipped(kind: str) -> Agent:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skysched.core.arrays import Ints, first
+from skysched.core.arrays import Floats, Ints, first
 from skysched.core.errors import InputError
 from skysched.model.targets import Targets
 from skysched.sky.brightness import Band, band_like, band_named
@@ -18,7 +18,8 @@ def in_bands(fields: Targets, telescope: Telescope, bands: str | Sequence[str] |
     """A row for each field and band. `bands` serves the fields that name none."""
 
     def split(text: str) -> list[str]:
-        run_together = not band_named(telescope.bands, text) and set(text) <= set(telescope.bands)
+        letters = {*telescope.bands, *map(str.lower, telescope.bands)}
+        run_together = not band_named(telescope.bands, text) and set(text) <= letters
         return list(dict.fromkeys(text if run_together else re.split(r"[\s,;+]+", text.strip())))
 
     default = split(bands or "") if isinstance(bands, str | None) else list(bands)
@@ -55,3 +56,10 @@ def require_known_bands(fields: Targets, telescope: Telescope) -> None:
             f"one of {', '.join(telescope.bands)}, add [bands.{text}] to the telescope file, "
             "or give `sky='simple'`."
         )
+
+
+def seeing_limits_arcsec(targets: Targets, telescope: Telescope) -> Floats:
+    """Each row's own, or else its band's. NaN is no limit."""
+    bands, band = bands_of(targets, telescope)
+    by_band = np.array([own.max_seeing_arcsec for own in bands], float)[band]
+    return np.where(np.isnan(targets.max_seeing_arcsec), by_band, targets.max_seeing_arcsec)

@@ -297,3 +297,11 @@ def limits_on(targets: Targets, limits: Limits) -> list[Constraint]:
         MoonSeparation(moon_deg, limits.full_moon_separation_deg or 0),
         *own,
     ]
+
+
+def seeing_ceiling(most_arcsec: Floats, seeing_arcsec: float) -> list[Constraint]:
+    """For a seeing that does not change."""
+    ceiling = Ceiling(
+        most_arcsec, "seeing limit", lambda view: seeing_arcsec + 0 * view.time_s, "″"
+    )
+    return [] if np.isnan(most_arcsec).all() else [ceiling]

@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints, Mask, running_totals
-from skysched.core.times import format_time
+from skysched.core.arrays import Floats, Ints, Mask, Numbers, Texts, carried, running_totals
+from skysched.core.times import DAY_S, format_time
 from skysched.model.limits import TimeWindow
 from skysched.model.visits import Visits
 
@@ -97,6 +97,31 @@ class Sequences(NamedTuple):
                         f"waits {idle_s[later]:.0f} s, and must follow the one before at once",
                     )
             visit += len(run) or 1
+
+
+class FilterBudget(NamedTuple):
+    """The most filter changes in a night. Those in `done` count."""
+
+    most: int
+    noon_s: float
+    done: Visits
+
+    def faults(self, visits: Visits, idle_s: Floats, allowance_s: float) -> Iterator[Fault]:
+        night = (np.append(self.done.start_s, visits.start_s) - self.noon_s) // DAY_S
+        changes = filter_changes(np.append(self.done.filter, visits.filter), night)
+        over = changes & (
+            running_totals(np.nan_to_num(night).astype(int), 1.0 * changes) > self.most
+        )
+        yield from flagged(
+            over[len(self.done) :], f"changes the filter over {self.most} times a night"
+        )
+
+
+def filter_changes(filters: Texts, night: Numbers) -> Mask:
+    """The visits that change the filter in the course of a night. One set by day is free."""
+    mounted, changes = carried(filters, filters != ""), np.zeros(len(filters), bool)
+    changes[1:] = (mounted[1:] != mounted[:-1]) & (mounted[:-1] != "") & (np.diff(night) == 0)
+    return changes
 
 
 def flagged(broken: Mask, text: str, *values: Floats) -> list[Fault]:

@@ -10,6 +10,7 @@ from skysched.core.parallel import Progress, seeds_from, unwatched
 from skysched.model.problem import Decisions, Problem, Scheduler
 from skysched.model.reasons import Dropped
 from skysched.model.sky_problem import SkyProblem
+from skysched.model.visits import Visits
 
 HEADLINES = "score", "bound", "visits", "solve_s"  # The keys that every summary of a plan has.
 
@@ -110,9 +111,17 @@ class Plan(Generic[Planned]):
             "scheduler": self.scheduler,
         } | self._facts
 
+    def _of_some(self, visits: Visits) -> Self:
+        """For the first of its visits, which are as sound without the rest."""
+        part = object.__new__(type(self))
+        part.problem, part.scheduler, part.solve_s = self.problem, self.scheduler, self.solve_s
+        part.visits, part.score = visits, self.problem.score(visits)
+        return part
+
     @cached_property
     def _facts(self) -> dict[str, Any]:
-        return self.problem.summary(self.visits)
+        dropped = [{"name": d.name, "reason": d.reason, "kind": d.kind} for d in self.dropped]
+        return self.problem.summary(self.visits) | {"dropped": dropped}
 
 
 def settled_bound(score: float, bound: float) -> float:

@@ -13,13 +13,13 @@ from skysched.core.windows import Windows
 from skysched.model.calendar import Calendar
 from skysched.model.constraints import Constraint
 from skysched.model.history import Aim, History, history_of
-from skysched.model.links import Fault, Lag, Link
+from skysched.model.links import Fault, FilterBudget, Lag, Link
 from skysched.model.requests import Requests
 from skysched.model.targets import Targets
 from skysched.model.visits import Visits
 from skysched.sky.brightness import is_full
 from skysched.telescope.description import Telescope
-from skysched.telescope.mount import aims, filter_codes, mount_of, overhead_s
+from skysched.telescope.mount import aims, filter_codes, mount_of, overhead_s, turn_s
 from skysched.telescope.moves import Moves, moves
 
 
@@ -95,27 +95,32 @@ class SkyProblem(ABC):
     def columns(self, visits: Visits) -> Columns:
         """Those that every plan has."""
         middle, wraps = self.requests.view(visits.target, visits.middle_s), Columns()
+        owners = self.targets.programme
         if ends_deg := self.telescope.slew.wrap_deg:
             azimuth_deg = self.moves(visits).azimuth_deg[1:]
             wraps["wrap"] = np.where(azimuth_deg > np.mean(ends_deg), "south", "north").astype(
                 object
             )
             wraps["mount_azimuth_deg"] = azimuth_deg.round(2)
-        return {
-            "name": visits.name,
-            "ra_deg": visits.ra_deg.round(7),
-            "dec_deg": visits.dec_deg.round(7),
-            "start_utc": iso_utc(visits.start_s),
-            "end_utc": iso_utc(visits.end_s),
-            "exposure_s": visits.exposure_s.round(4),
-            "count": visits.count.astype(int),
-            "filter": visits.filter,
-            "airmass": middle.airmass.round(4),
-            "altitude_deg": middle.altitude_deg.round(2),
-            "azimuth_deg": middle.azimuth_deg.round(2),
-            "tau": visits.tau.round(6),
-            "priority": self.targets.priority[visits.target],
-        } | wraps
+        return (
+            {
+                "name": visits.name,
+                "ra_deg": visits.ra_deg.round(7),
+                "dec_deg": visits.dec_deg.round(7),
+                "start_utc": iso_utc(visits.start_s),
+                "end_utc": iso_utc(visits.end_s),
+                "exposure_s": visits.exposure_s.round(4),
+                "count": visits.count.astype(int),
+                "filter": visits.filter,
+                "airmass": middle.airmass.round(4),
+                "altitude_deg": middle.altitude_deg.round(2),
+                "azimuth_deg": middle.azimuth_deg.round(2),
+                "tau": visits.tau.round(6),
+                "priority": self.targets.priority[visits.target],
+            }
+            | wraps
+            | ({"programme": owners[visits.target]} if any(owners) else {})
+        )
 
     def moves(self, visits: Visits) -> Moves:
         """From `aim` on. Without one, the first move is from the first visit to itself."""
@@ -144,7 +149,7 @@ class SkyProblem(ABC):
     def transitions_s(self, visits: Visits, unsure_deg: float = 0.0) -> Floats:
         """The time that each visit needs after the one before, or after `aim`."""
         mount, (slew_s, new_filter, _) = self.requests.mount, self.moves(visits)
-        slew_s -= unsure_deg * max(mount.around_s_per_deg, mount.towards_s_per_deg)
+        slew_s -= turn_s(mount, unsure_deg, unsure_deg) + unsure_deg * mount.dome_s_per_deg
         needed_s: Floats = overhead_s(mount, np.maximum(slew_s, 0), new_filter)
         needed_s[:1] *= self.aim is not None
         needed_s += self.requests.acquisition_s[visits.target]
@@ -165,3 +170,5 @@ class SkyProblem(ABC):
             self.targets, self.telescope, calendar, is_full(self.sky), constraints
         )
         self.date, self.links = calendar.date, [lag]
+        if (most := self.telescope.limits.max_filter_changes) is not None:
+            self.links.append(FilterBudget(most, calendar.noon_s, self.history.visits))

@@ -43,6 +43,7 @@ RANGES = {
     "min_moon_separation_deg": Range(0, 180),
     "goal_s": Range(0.001, 1e9),
     "tiling": Range(-1e9, 1e9),
+    "cadence_d": Range(1, 100),
     "visits": Range(1, 100, 1, whole=True),
     "min_gap_s": Range(0, 1e9),
     "required": Range(0, 1, 0, whole=True),
@@ -64,7 +65,7 @@ RANGES = {
 }
 
 
-TEXTS = "filter", "group", "one_of", "calibrator_for", "companion_of"
+TEXTS = "filter", "group", "one_of", "calibrator_for", "companion_of", "programme"
 
 
 def with_exposure(exposure_s: Floats, default_s: float | None) -> Floats:
@@ -156,6 +157,8 @@ class Targets:
         For a target that moves, what gives its position. `read_targets` sets it.
     goal_s, tiling
         The depth that a survey wants, in effective seconds; or which pass over its place a row is.
+    cadence_d, programme
+        The nights that a survey wants from one epoch to the next, and whose time the row is.
     pm_ra_mas_per_yr, pm_dec_mas_per_yr, pm_epoch_yr
         Proper motion on the sky, and the year for which the position holds (2000).
     exposure_table
@@ -184,6 +187,7 @@ class Targets:
     min_moon_separation_deg: Floats
     goal_s: Floats
     tiling: Floats
+    cadence_d: Floats
     visits: Ints
     min_gap_s: Floats
     required: Ints
@@ -204,6 +208,7 @@ class Targets:
     one_of: Texts
     calibrator_for: Texts
     companion_of: Texts
+    programme: Texts
     pm_ra_mas_per_yr: Floats  # On the sky, so with cos(dec).
     pm_dec_mas_per_yr: Floats
     pm_epoch_yr: Floats

@@ -250,7 +250,7 @@ def array_model(
         pieces,
         aims(nowhere, nowhere, np.full(count + 1, ANY_FILTER)),
         records(count + 1, PLACE),
-        Mount(GREAT_CIRCLE, 1.0, 1.0, -np.inf, np.inf, 0.0, 0.0, 0.0, 0.0, False),
+        Mount(GREAT_CIRCLE, 1.0, 1.0, 0.0, 0.0, 0.0, -np.inf, np.inf, 0.0, 0.0, 0.0, 0.0, False),
         np.ascontiguousarray(transition_s),
         np.empty((0, 0, 2), np.float32),
         np.empty((0, 0)),

@@ -13,7 +13,7 @@ from skysched.night.model import CURVE_STEP_S, between_steps
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, simple_tau, transmission
 from skysched.sky.brightness import Band, light, path
 from skysched.sky.weather import steady_factor
-from skysched.telescope.mount import overhead_s
+from skysched.telescope.mount import overhead_s, turn_s
 
 OBJECTIVES = "signal", "priority"
 
@@ -119,7 +119,7 @@ def earnings_of(
             row, pieces = start_pieces(durations, requests.windows, calendar.start_s)
             shortest_s[row] = np.inf
             np.minimum.at(shortest_s, row, shortest_of(pieces))
-        slew_s = _TYPICAL_SLEW_DEG * max(mount.around_s_per_deg, mount.towards_s_per_deg)
+        slew_s = turn_s(mount, _TYPICAL_SLEW_DEG, _TYPICAL_SLEW_DEG)
         most = (
             weight * (shortest_s + requests.acquisition_s + overhead_s(mount, slew_s, False)) / 3600
         )

@@ -70,6 +70,9 @@ class Orienteering:
         alone = required_alone(self.unwrapped)
         return bool(relax(alone).bound < alone.nodes.priority.sum() * (1 - 1e-9))
 
+    def summary(self, visits: Visits) -> dict[str, Any]:
+        return {}
+
     def dropped(self, visits: Visits) -> list[Dropped]:
         absent = np.setdiff1d(np.arange(len(self._names)), visits.target)
         tried = left_out(self.model, visits, self.origin_s, absent)
@@ -79,13 +82,6 @@ class Orienteering:
 
     def columns(self, visits: Visits) -> Columns:
         return {"target": visits.target, "start_s": visits.start_s, "end_s": visits.end_s}
-
-    def summary(self, visits: Visits) -> dict[str, Any]:
-        return {
-            "dropped": [
-                {"name": d.name, "reason": d.reason, "kind": d.kind} for d in self.dropped(visits)
-            ]
-        }
 
     def _visits(self, target: Ints, start_s: Floats, end_s: Floats) -> Visits:
         times_s = {"start_s": start_s, "end_s": end_s, "exposure_s": end_s - start_s}

@@ -15,9 +15,10 @@ from skysched.core.times import iso_utc
 from skysched.core.units import in_unit
 from skysched.core.windows import Windows
 from skysched.model.calendar import calendar_of, coming_night, night_of
+from skysched.model.filters import seeing_limits_arcsec
 from skysched.model.history import Aim
-from skysched.model.limits import Ceiling, MeridianFlip
-from skysched.model.links import Fault, Lag, Quota, Sequences, Soon
+from skysched.model.limits import MeridianFlip, seeing_ceiling
+from skysched.model.links import Fault, FilterBudget, Lag, Quota, Sequences, Soon
 from skysched.model.matching import matched_or_placed
 from skysched.model.periodic import periodic_limits, transiting, with_transit_frames
 from skysched.model.problem import Decisions
@@ -84,15 +85,7 @@ class NightProblem(Orienteering, SkyProblem):
         )
         own = periodic_limits(targets, mount, calendar)
         own += [MeridianFlip(transiting(targets))] * (mount.flip_s > 0)
-        if not np.isnan(targets.max_seeing_arcsec).all():
-            own.append(
-                Ceiling(
-                    targets.max_seeing_arcsec,
-                    "seeing limit",
-                    lambda view: seeing_arcsec + 0 * view.time_s,
-                    "″",
-                )
-            )
+        own += seeing_ceiling(seeing_limits_arcsec(targets, self.telescope), seeing_arcsec)
         self._resume(calendar, lag, *own)
         requests, made = self.requests, self.history.made(len(targets))
         if calibrators := calibrators_of(targets):
@@ -180,6 +173,9 @@ class NightProblem(Orienteering, SkyProblem):
 
     def replay(self, decisions: Decisions) -> Visits:
         visits = super().replay(decisions)
+        for budget in (link for link in self.links if isinstance(link, FilterBudget)):
+            for _, text in budget.faults(visits, visits.start_s, 0.0):
+                raise InputError(f"The plan {text}. Only `scheduler='search'` keeps to that limit.")
         if self._tied:
             idle_s = np.append(0, visits.start_s[1:] - visits.end_s[:-1])[
                 : len(visits)
@@ -286,7 +282,7 @@ class NightProblem(Orienteering, SkyProblem):
                 *self.history.notes,
                 *notes_on(self.requests, self.quota, visits),
             ],
-        } | super().summary(visits)
+        }
 
     def _visits(self, target: Ints, start_s: Floats, end_s: Floats) -> Visits:
         start_s, end_s = self.origin_s + start_s, self.origin_s + end_s

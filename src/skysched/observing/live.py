@@ -8,15 +8,17 @@ import numpy as np
 from skysched.core.arrays import Floats
 from skysched.core.errors import InputError
 from skysched.core.times import DAY_S, TimeLike, parse_time_s
-from skysched.core.units import Measure
+from skysched.core.units import Measure, in_unit
 from skysched.model.history import Aim
 from skysched.model.visits import UNKNOWN, Visit
+from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC
 from skysched.sky.weather import steady_factor
 from skysched.survey import step
 from skysched.survey.episode import stand_at
-from skysched.survey.model import Model
+from skysched.survey.model import NOTHING, Model
 from skysched.survey.planners import Dispatcher
 from skysched.survey.problem import SurveyProblem
+from skysched.survey.state import NEVER, State
 
 
 class LiveLoop:
@@ -57,14 +59,21 @@ class LiveLoop:
         None
         """
         survey, site = self.survey, self.survey.telescope.site
-        factor = steady_factor(
-            site.zenith_seeing_arcsec if seeing_arcsec is None else seeing_arcsec, cloud_mag
+        seeing_arcsec = site.zenith_seeing_arcsec if seeing_arcsec is None else seeing_arcsec
+        factor = steady_factor(seeing_arcsec, cloud_mag)
+        model = self._model._replace(
+            weather_factor=self._model.weather_factor.copy(),
+            seeing_arcsec=self._model.seeing_arcsec.copy(),
         )
-        model = self._model._replace(weather_factor=self._model.weather_factor.copy())
         state = self._state._replace(clock=self._state.clock.copy())
         if not self._move(model, state, parse_time_s(time, site.zone), factor):
             return None
-        if (index := copy.deepcopy(self._dispatcher).choose(model, state)) == step.NOTHING:
+        model.seeing_arcsec[state.clock[0].slot :] = in_unit("seeing_arcsec", seeing_arcsec)
+        at = state.clock[0].at
+        index = NOTHING if at == NOTHING else model.rows[at].following
+        if index == NOTHING or step.preview(model, state, index)[0] == NEVER:
+            index = copy.deepcopy(self._dispatcher).choose(model, state)
+        if index == NOTHING:
             return None
         (after_s, tau), row = step.preview(model, state, index), model.rows[index]
         start_s = np.array([survey.origin_s + after_s])
@@ -108,11 +117,15 @@ class LiveLoop:
         row = np.array([int(visit.target)])
         factor = np.nan_to_num(visit.tau / survey.requests.tau(row, (start_s + end_s) / 2), nan=1)
         if self._move(model, state, start_s, float(factor.clip(1e-6, 1e3)[0])):
+            sharpest_arcsec = FIDUCIAL_FWHM_ARCSEC / np.sqrt(
+                model.weather_factor[state.clock[0].slot]
+            )
+            model.seeing_arcsec[state.clock[0].slot] = sharpest_arcsec
             self._dispatcher.choose(model, state)  # So that its forecast keeps up.
             self._known_slots = max(self._known_slots, state.clock[0].slot + 1)
         return step.credit(model, state, survey.row_of[row[0]], end_s - survey.origin_s, tau)
 
-    def _move(self, model: Model, state: step.State, time_s: float, factor: float) -> bool:
+    def _move(self, model: Model, state: State, time_s: float, factor: float) -> bool:
         """Set the clock and the weather, if the survey has this time."""
         time_s, slots, clock = time_s - self.survey.origin_s, model.slots, state.clock[0]
         slot = int(np.searchsorted(slots.end_s, time_s, "right"))

@@ -12,7 +12,7 @@ from skysched.studies.realisations import Realisations
 
 def realisations_page(draws: Realisations) -> Page:
     survey, summary, count = draws.survey, draws.summary(), len(draws.seeds)
-    aim = "at their goal" if survey.worth.name == "goal" else "visited"
+    aim = "at their goal" if survey.worth.has_goals else "visited"
     finished = round(summary["finished_share"] * count)
     nights = np.arange(survey.calendar.nights + 1)
     labels = f"Nights from {survey.date}", f"Fields {aim} (%)"

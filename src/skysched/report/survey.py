@@ -1,9 +1,12 @@
 """A survey's plan in words and figures."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from skysched.model.plan import Plan
+from skysched.model.reasons import Dropped
 from skysched.report import survey_charts as charts
 from skysched.report.page import Chart, Page, Table, counted, notes_of
 from skysched.survey.problem import SurveyProblem
@@ -20,11 +23,12 @@ def survey_page(plan: Plan[SurveyProblem]) -> Page:
         [*_facts(plan, summary), *notes_of(summary)],
         [
             Chart("Progress against the bound", partial(charts.draw_progress, plan), 2.8),
+            *[Chart("Cadence", partial(charts.draw_cadence, plan), 2.4)] * ("epochs" in summary),
             *maps,
             Chart("Airmass and slews", partial(charts.draw_histograms, plan), 2.4),
             Chart("Use of time", partial(charts.draw_hours, summary["hours"]), 1.7),
         ],
-        [Table("By band", _band_table(summary), ("Band",))],
+        [Table("By band", _band_table(summary), ("Band",)), *_other_tables(plan, summary)],
     )
 
 
@@ -40,7 +44,9 @@ def _band_table(summary: dict[str, Any]) -> dict[str, list[str]]:
     layout = {
         "Fields": "{rows:,}",
         "Visits": "{visits:,}",
-        "At goal" if summary["objective"] == "goal" else "Visited": "{completion:.1%}",
+        "At goal"
+        if summary["objective"] in ("goal", "complete")
+        else "Visited": "{completion:.1%}",
         "Median depth": "{median_depth_s:,.0f} s",
         "10% to 90%": "{depth_10_s:,.0f} to {depth_90_s:,.0f} s",
         "Scatter": "{depth_scatter:.0%}",
@@ -61,8 +67,48 @@ def _facts(plan: Plan[SurveyProblem], summary: dict[str, Any]) -> list[str]:
         facts.append(
             f"{len(plan):,} visits, {summary['retakes']:,} of them to be retaken. Mean airmass "
             f"{summary['mean_airmass']:.2f}, mean τ {summary['mean_tau']:.2f}, mean slew "
-            f"{summary['mean_slew_deg'] or 0:.1f}°, {summary['filter_changes']:,} filter changes."
+            f"{summary['mean_slew_deg'] or 0:.1f}°, "
+            f"{summary['filter_changes_a_night']:.1f} filter changes a night, and at most "
+            f"{summary['most_filter_changes_a_night']}."
         )
+    if "epochs" in summary:
+        facts.append(_cadence(summary))
+    if summary["objective"] in ("goal", "complete") and summary["fields_finished"] is not None:
+        facts.append(f"Fields finished in all their bands: {summary['fields_finished']:.1%}.")
     if summary["finished_utc"]:
         facts.append(f"Every goal is met on {summary['finished_utc'][:10]}.")
     return facts
+
+
+def _cadence(summary: dict[str, Any]) -> str:
+    parts = {
+        "sequences": "{:,} of them are sequences.",
+        "paired_share": "Visits in pairs: {:.1%}.",
+        "median_pair_gap_s": "Median gap in a pair: {:,.0f} s.",
+        "median_epoch_gap_d": "Median nights between epochs: {:g}.",
+        "on_cadence_share": "Gaps of one to two times the cadence: {:.1%}.",
+    }
+    told = [text.format(summary[key]) for key, text in parts.items() if summary[key]]
+    return " ".join([f"{counted(summary['epochs'], 'epoch')}.", *told])
+
+
+def _other_tables(plan: Plan[SurveyProblem], summary: dict[str, Any]) -> Iterator[Table]:
+    if programmes := summary["programmes"]:
+        columns = {
+            "Programme": [name or "(none)" for name in programmes],
+            "Hours": [f"{own['hours']:,.1f}" for own in programmes.values()],
+            "Share": [f"{own['share']:.1%}" for own in programmes.values()],
+        }
+        yield Table("By programme", columns, ("Programme",))
+    kinds = defaultdict[str, list[Dropped]](list)
+    for entry in plan.dropped:
+        kinds[entry.kind].append(entry)
+    if kinds:
+        columns = {
+            "Never visited": list(kinds),
+            "Rows": [f"{len(own):,}" for own in kinds.values()],
+            "For example": [
+                f"{own[0].name}: {own[0].detail}".rstrip(": ") for own in kinds.values()
+            ],
+        }
+        yield Table("Left out", columns, ("Never visited", "For example"))

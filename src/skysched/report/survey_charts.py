@@ -13,8 +13,13 @@ def draw_progress(plan: Plan[SurveyProblem], canvas: Canvas) -> None:
     survey, visits, axes = plan.problem, plan.visits, canvas.subplots()
     nights = np.linspace(0, survey.calendar.nights, 60)
     counts = np.searchsorted(visits.end_s, survey.origin_s + nights * DAY_S)
-    scores = [survey.score(visits.take(slice(count))) for count in counts]
-    axes.plot(nights, 100 * np.array(scores) / (plan.bound or 1), label="Plan")
+    if survey.model.counts_epochs:
+        scores = np.cumsum([survey.score(visits.take(slice(0))), *survey.epochs(visits).reward])[
+            counts
+        ]
+    else:
+        scores = np.array([survey.score(visits.take(slice(count))) for count in counts])
+    axes.plot(nights, 100 * scores / (plan.bound or 1), label="Plan")
     axes.axhline(100, color="0.3", linestyle="--", label="Bound on the whole survey")
     axes.set(xlabel=f"Nights from {survey.date}", ylabel="Score, % of the bound", ylim=(0, 105))
     axes.margins(x=0)
@@ -54,6 +59,21 @@ def draw_histograms(plan: Plan[SurveyProblem], canvas: Canvas) -> None:
     right.hist(np.maximum(slews_deg(survey.calendar, visits), 0.1), np.geomspace(0.1, 180, 40))
     right.set(xlabel="Slew (°)", xscale="log")
     right.set_xticks([0.1, 1, 10, 100], ["≤0.1", "1", "10", "100"])
+
+
+def draw_cadence(plan: Plan[SurveyProblem], canvas: Canvas) -> None:
+    """The last bar has every gap that is as long or longer."""
+    model, noted = plan.problem.model, plan.problem.epochs(plan.visits)
+    epochs, (left, right) = noted[noted.reward > 0], canvas.subplots(1, 2)
+    longest_d = int(3 * model.fields.cadence_d.max()) + 1
+    gaps_d = epochs.gap_d[np.isfinite(epochs.gap_d)].clip(max=longest_d)
+    left.hist(gaps_d, np.arange(longest_d + 1) + 0.5, rwidth=0.85)
+    left.set(xlabel=f"Nights since the last epoch ({longest_d}: or more)", ylabel="Epochs")
+    pairs_min = epochs.pair_gap_s[np.isfinite(epochs.pair_gap_s)] / 60
+    right.hist(
+        pairs_min, np.linspace(model.least_pair_gap_s - 1, model.most_pair_gap_s + 1, 41) / 60
+    )
+    right.set(xlabel="Gap within a pair (minutes)")
 
 
 def draw_hours(hours: dict[str, float], canvas: Canvas) -> None:

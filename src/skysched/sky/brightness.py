@@ -37,7 +37,8 @@ class Band(Section):
     airglow_trend: Exponent = 0.0  # ln airglow = trend × h + dip × h², with h in units of
     airglow_dip: Exponent = 0.0  # five hours from midnight.
     dark_sky_mag: Annotated[float, Field(ge=10, le=30)] = 21.46  # Of a square arcsecond.
-    least_tau: Annotated[float, Field(ge=0, le=1)] = 0.3
+    least_tau: Annotated[float, Field(ge=0, le=1)] = 0.0  # Under it, a survey retakes an exposure.
+    max_seeing_arcsec: Positive | None = None  # At the zenith, for the rows that give none.
     depth_mag: Annotated[float, Field(ge=0, le=40)] = 24.0  # At 5σ, in 100 effective seconds.
 
 

@@ -14,16 +14,16 @@ import math
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints, Records, records
+from skysched.core.arrays import Floats, Ints, Records
 from skysched.core.compiled import kernel
 from skysched.survey.model import Model
-from skysched.survey.moments import MOMENT
+from skysched.survey.moments import every_moment, sample_moments
 from skysched.survey.prices import surplus
 from skysched.survey.rates import fill_best_rates
 from skysched.survey.relaxation import Effort, relax
-from skysched.survey.step import State
+from skysched.survey.state import State
 
-_EFFORT = Effort(bidders=3000, moments=1500, rounds=50)
+_EFFORT = Effort(bidders=3000, moments=1500, rounds=50, near=0.2)
 _ROW_MOMENTS = 4e8  # The work that may go into cutting slots finer.
 _TICKS = 32  # In a visit and its overhead.
 
@@ -33,36 +33,26 @@ def upper_bound(model: Model, state: State) -> float:
     slots, held = np.flatnonzero(model.weather_factor > 0), float(state.clock[0].score)
     if not len(slots) or not state.clock[0].unfinished:
         return held
-    prices = relax(model, state, slots, model.weather_factor[slots], _EFFORT)
-    moments = _every_moment(model, slots)
+    prices = relax(model, state, sample_moments(model, slots, _EFFORT.moments, slots), _EFFORT)
+    parts = int(np.clip(_ROW_MOMENTS / len(slots) / len(model.rows), 1, 6))
+    moments = every_moment(model, slots, parts)
     fill_best_rates(model, state, prices, moments)
 
     rows = model.rows[model.rows.weight > 0]
-    apart_s = np.diff(moments.time_s) - moments.reach_s[1:] - moments.reach_s[:-1]
-    stops = np.append(np.flatnonzero(apart_s > 1e-3) + 1, len(moments))  # Of the unbroken runs.
-    if np.ptp(rows.cycle_s) == 0:
-        sold = _best_packing(moments, stops, rows.visit_s[0], rows.cycle_s[0], np.empty(_TICKS))
-    else:
-        sold = _best_rate_nearby(
-            moments, stops, rows.cycle_s[0] - rows.visit_s[0], rows.cycle_s.max()
+    overhead_s, alike = rows.cycle_s[0] - rows.visit_s[0], np.ptp(rows.cycle_s) == 0
+    if alike:
+        sold = _best_packing(
+            moments, unbroken_runs(moments), rows.visit_s[0], rows.cycle_s[0], np.empty(_TICKS)
         )
+    else:
+        sold = best_rate_nearby(moments, overhead_s, rows.cycle_s.max())
     return held + surplus(state, prices) + sold
 
 
-def _every_moment(model: Model, slots: Ints) -> Records:
-    parts = int(np.clip(_ROW_MOMENTS / len(slots) / len(model.rows), 1, 6))
-    slot, part = np.repeat(slots, parts), np.tile(np.arange(parts), len(slots))
-    start_s = model.slots.start_s[slot]
-    length_s = (model.slots.end_s[slot] - start_s) / parts
-    return records(
-        len(slot),
-        MOMENT,
-        slot=slot,
-        time_s=start_s + (part + 0.5) * length_s,
-        reach_s=length_s / 2,
-        weather_factor=model.weather_factor[slot],
-        length_s=length_s,
-    )
+def unbroken_runs(moments: Records) -> Ints:
+    """Where each stops."""
+    apart_s = np.diff(moments.time_s) - moments.reach_s[1:] - moments.reach_s[:-1]
+    return np.append(np.flatnonzero(apart_s > 1e-3) + 1, len(moments))
 
 
 @kernel
@@ -90,9 +80,9 @@ def _best_packing(
     return total
 
 
-def _best_rate_nearby(moments: Records, stops: Ints, overhead_s: float, longest_s: float) -> float:
+def best_rate_nearby(moments: Records, overhead_s: float, longest_s: float) -> float:
     """For mixed lengths: the integral of the best rate of any visit that could be under way."""
-    length_s = moments.length_s.copy()
+    length_s, stops = moments.length_s.copy(), unbroken_runs(moments)
     length_s[stops - 1] += overhead_s / 2  # A run needs no overhead at either end.
     length_s[np.append(0, stops[:-1])] += overhead_s / 2
     edges_s, reach_s = np.append(0, np.cumsum(length_s)), longest_s / 2

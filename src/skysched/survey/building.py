@@ -1,8 +1,10 @@
 """Building a survey's model."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from skysched.core.arrays import Columns, Floats, Ints, Records, ranges, records
+from skysched.core.arrays import Columns, Floats, Ints, Records, first_alike, ranges, records
 from skysched.core.times import DAY_S
 from skysched.model.calendar import Calendar
 from skysched.model.limits import MoonSeparation
@@ -12,28 +14,42 @@ from skysched.sky import brightness
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, airmass, simple_tau
 from skysched.sky.brightness import SunAndMoon
 from skysched.sky.weather import Weather
+from skysched.survey.cadence.wishes import Cadence, set_epochs
 from skysched.survey.limits import compiled_limits, moon_cosines
 from skysched.survey.model import (
     FIELD,
     FIELDS_A_TILE,
     MOON_DRIFT_DEG,
+    NOTHING,
     ROW,
     SLOT,
     SLOT_S,
     TABLE_STEPS,
+    UNLIMITED,
     Model,
 )
 from skysched.survey.objectives import Objective
+from skysched.survey.tilings import Tilings
 from skysched.telescope.mount import aims, filter_codes, overhead_s, visit_s
 
 
-def survey_model(
-    requests: Requests, weather: Weather, objective: Objective, curve: Records
-) -> Model:
+class Wishes(NamedTuple):
+    """What a survey asks of its rows, beyond their limits."""
+
+    objective: Objective
+    least_tau: Floats  # An exposure under it counts for nothing.
+    max_seeing_arcsec: Floats  # Nor does one over this.
+    tilings: Tilings
+    cadence: Cadence | None
+
+
+def survey_model(requests: Requests, weather: Weather, wishes: Wishes, curve: Records) -> Model:
     bands, calendar, full_sky = requests.bands, requests.calendar, requests.full_sky
     limits = compiled_limits(requests)
     origin_s, sky = calendar.noon_s, calendar.sky
-    places, rows = _rows(requests, objective, limits.by_row)
+    places, rows = _rows(requests, wishes, limits.by_row)
+    if wishes.cadence:
+        set_epochs(wishes.cadence, requests.targets.group != "", requests.mount, places, rows)
     to_date, velocity_c = sky.frame(origin_s + DAY_S * (np.arange(calendar.nights) + 0.5))
     slots, sun_and_moon = _slots(calendar, weather, to_date, limits.moon)
 
@@ -46,6 +62,10 @@ def survey_model(
     else:
         plain = simple_tau(FIDUCIAL_FWHM_ARCSEC, airmass(np.minimum(sines, 1)))
         paths, light = np.tile(plain[:, None], (len(bands), 1, 3)), np.zeros((0, 0, 4), "f4")
+    usual = float(simple_tau(calendar.site.zenith_seeing_arcsec, 1.0))
+    rows.per_best_tau = 1 / (usual * _best_tau(paths, rows, sky.latitude_deg, full_sky))
+    met = weather.at(origin_s + (slots.start_s + slots.end_s) / 2)
+    most_changes = requests.telescope.limits.max_filter_changes
     lobes = [brightness.aureole_lobe(2 * sines - 1), brightness.twilight_lobe(2 * sines - 1)]
     flat = np.flatnonzero(curve.slope[:-1] > 0)[-1] + 1
     active = rows[rows.weight > 0] if (rows.weight > 0).any() else rows
@@ -54,8 +74,9 @@ def survey_model(
         rows,
         limits.windows_s,
         slots,
-        weather.at(origin_s + (slots.start_s + slots.end_s) / 2).factor,
-        float(simple_tau(calendar.site.zenith_seeing_arcsec, 1.0)),
+        met.factor,
+        met.zenith_seeing_arcsec,
+        usual,
         light,
         np.ascontiguousarray(paths),
         np.stack(lobes, axis=-1),
@@ -68,13 +89,26 @@ def survey_model(
         float(np.radians(sky.latitude_deg)),
         float(sky.meridian_rad(origin_s)),
         float(active.sin_floor.min()),
+        limits.free_sin_altitude,
         float(np.median(active.cycle_s - active.visit_s / 2)),
         full_sky,
+        UNLIMITED if most_changes is None else most_changes,
+        wishes.objective.name == "complete",
+        wishes.cadence is not None,
+        *(wishes.cadence.pair_gap_s if wishes.cadence else (0.0, 0.0)),
     )
 
 
-def _rows(requests: Requests, objective: Objective, limits: Columns) -> tuple[Records, Records]:
-    fields, mount = requests.targets, requests.mount
+def _best_tau(paths: Floats, rows: Records, latitude_deg: float, full_sky: bool) -> Floats:
+    """On the meridian, at midnight, with no Moon."""
+    sine = np.cos(np.radians(rows.dec_deg - latitude_deg)).clip(0)
+    signal, airglow, _ = paths[rows.band, (sine * TABLE_STEPS).round().astype(int)].T
+    best: Floats = signal / airglow**full_sky
+    return best
+
+
+def _rows(requests: Requests, wishes: Wishes, limits: Columns) -> tuple[Records, Records]:
+    fields, mount, objective = requests.targets, requests.mount, wishes.objective
     exposure_s = np.nan_to_num(fields.exposure_s, nan=1)
     length_s = visit_s(mount, exposure_s, fields.count)
     aim = aims(fields.ra_deg, fields.dec_deg, filter_codes(fields.filter))
@@ -88,18 +122,25 @@ def _rows(requests: Requests, objective: Objective, limits: Columns) -> tuple[Re
         cycle_s=length_s + overhead_s(mount, 0.0, False) + requests.acquisition_s.min(),
         weight=objective.weight,
         per_scale=1 / objective.scale_s,
-        least_tau=objective.least_tau,
+        least_tau=wishes.least_tau,
+        max_seeing_arcsec=np.nan_to_num(wishes.max_seeing_arcsec, nan=np.inf),
+        single=objective.single,
+        whole=objective.whole,
+        whole_worth=objective.whole_worth,
+        series=wishes.tilings.lead,
+        previous=wishes.tilings.previous,
+        following=NOTHING,
+        place=place_labels(fields),
         **limits,
         min_gap_s=np.nan_to_num(fields.min_gap_s),
         target=np.arange(len(fields)),
         **{name: aim[name] for name in aim.dtype.names},
     )
-    # Strips as high as a square tile, each swept in RA, to and fro.
-    cells = rows.dec_deg // 5 * 100 + rows.ra_deg * np.cos(np.radians(rows.dec_deg)) // 5
-    area_deg2, places = 25 * len(np.unique(cells)), place_labels(fields).max() + 1
-    strip = rows.dec_deg // np.sqrt(FIELDS_A_TILE * area_deg2 / places)
-    rows = rows[np.lexsort((rows.band, rows.dec_deg, rows.ra_deg * (-1) ** strip, strip))]
-    moved = np.append(True, (np.diff(rows.ra_deg) != 0) | (np.diff(rows.dec_deg) != 0))
+    rows = rows[_across_the_sky(rows, np.where(fields.group == "", rows.band, rows.target))]
+    row_of = np.append(np.argsort(rows.target), NOTHING)
+    for link in ("whole", "series", "previous"):
+        rows[link] = row_of[rows[link]]
+    moved = np.diff(rows.place, prepend=-1) != 0
     rows.place, first = np.cumsum(moved) - 1, np.flatnonzero(moved)
     position = {axis: rows[axis][first] for axis in "xyz"}
     stop = np.append(first[1:], len(rows))
@@ -135,9 +176,16 @@ def _slots(
     return slots, sun_and_moon
 
 
+def _across_the_sky(rows: Records, within_field: Ints) -> Ints:
+    """An order of strips as high as a square tile, each swept in RA, to and fro."""
+    ra_deg, dec_deg = rows.ra_deg[rows.place], rows.dec_deg[rows.place]
+    cells = dec_deg // 5 * 100 + ra_deg * np.cos(np.radians(dec_deg)) // 5
+    area_deg2, places = 25 * len(np.unique(cells)), len(np.unique(rows.place))
+    strip = dec_deg // np.sqrt(FIELDS_A_TILE * area_deg2 / places)
+    return np.lexsort((within_field, rows.place, dec_deg, ra_deg * (-1) ** strip, strip))
+
+
 def place_labels(fields: Targets) -> Ints:
-    """Equal for the rows of one field."""
-    order, labels = np.lexsort((fields.ra_deg, fields.dec_deg)), np.zeros(len(fields), int)
-    moved = (np.diff(fields.ra_deg[order]) != 0) | (np.diff(fields.dec_deg[order]) != 0)
-    labels[order[1:]] = np.cumsum(moved)
-    return labels
+    """Each row's field, as its first row: one programme's rows at one position, or one group."""
+    keys = zip(fields.ra_deg.tolist(), fields.dec_deg.tolist(), fields.programme, strict=True)
+    return first_alike(group or key for group, key in zip(fields.group, keys, strict=True))

@@ -9,22 +9,18 @@ from skysched.core.arrays import Floats
 from skysched.core.compiled import inlined, kernel, subroutine
 from skysched.model.problem import CANDIDATES, FEATURE_LIMIT, Decisions, require_candidate
 from skysched.sky.ephemeris import TURN_RAD_PER_S
-from skysched.survey.forecast import (
-    Forecast,
-    merit_of,
-    nearest_fields,
-    new_forecast,
-    refresh,
-    shortlist,
-)
-from skysched.survey.model import Model
-from skysched.survey.step import NEVER, NOTHING, State, goes_on, preview, take, value_of
+from skysched.survey.forecast import Forecast, nearest_fields, new_forecast, refresh, shortlist
+from skysched.survey.merit import merit_of
+from skysched.survey.model import NOTHING, Model
+from skysched.survey.state import NEVER, State
+from skysched.survey.step import goes_on, preview, take, value_of
 from skysched.survey.view import (
     Vector,
     along,
     fiducial_tau,
     lobes_at,
     may_be_moonlit,
+    weather_for,
     zenith_and_drift,
 )
 
@@ -129,8 +125,12 @@ def _best_rate(model: Model, state: State, forecast: Forecast, field: int, zenit
         row = model.rows[index]
         moonlit = may_be_moonlit(row, model.slots[slot])
         if height >= row.sin_floor and not moonlit:
-            tau = model.weather_factor[slot] * fiducial_tau(model, row.band, slot, height, lobes)
-            best = max(best, merit_of(model, state, forecast, index, tau) / row.cycle_s)
+            tau = weather_for(model, row, slot) * fiducial_tau(model, row.band, slot, height, lobes)
+            best = max(
+                best,
+                merit_of(model, state, forecast.prices, forecast.memory[0], index, tau)
+                / row.cycle_s,
+            )
     return best
 
 
@@ -139,7 +139,14 @@ def _shaped_reward(model: Model, state: State, forecast: Forecast, index: int) -
     """A visit's worth less its time at the best rate anywhere, in visits."""
     clock, row = state.clock[0], model.rows[index]
     start_s, tau = preview(model, state, index)
-    gain = merit_of(model, state, forecast, index, tau * model.weather_factor[clock.slot])
+    gain = merit_of(
+        model,
+        state,
+        forecast.prices,
+        forecast.memory[0],
+        index,
+        tau * model.weather_factor[clock.slot],
+    )
     zenith, price = (
         zenith_and_drift(model, clock.slot, clock.time_s + model.lead_s)[0],
         gain / row.cycle_s,
@@ -166,7 +173,9 @@ def list_candidates(model: Model, state: State, forecast: Forecast, features: Fl
         rising = along(row, drift) / TURN_RAD_PER_S
         best, total, unfinished = _neighbourhood(model, state, forecast, offer.row, zenith, top)
         repeat = (
-            merit_of(model, state, forecast, offer.row, 2 * offer.tau) / row.cycle_s - offer.rate
+            merit_of(model, state, forecast.prices, forecast.memory[0], offer.row, 2 * offer.tau)
+            / row.cycle_s
+            - offer.rate
         )
         values = (
             50 * (offer.merit / offers[0].merit - 1),

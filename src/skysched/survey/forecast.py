@@ -1,5 +1,6 @@
 """The forecast, and the few rows worth weighing for the next visit."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,23 +9,42 @@ from scipy.spatial import KDTree
 from skysched.core.arrays import Ints, Records, records
 from skysched.core.compiled import inlined, subroutine
 from skysched.core.times import DAY_S
-from skysched.survey.model import Model
-from skysched.survey.prices import no_prices, worth
+from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC
+from skysched.survey.merit import merit_of, usual_taus
+from skysched.survey.model import NOTHING, Model
+from skysched.survey.moments import MOMENT, sample_moments
+from skysched.survey.patience import least_taus
+from skysched.survey.prices import no_prices
 from skysched.survey.relaxation import Effort, relax
-from skysched.survey.step import NEVER, NOTHING, State, least_transition_s, preview
-from skysched.survey.view import Vector, along, fiducial_tau, lobes_at, zenith_and_drift
+from skysched.survey.state import NEVER, State
+from skysched.survey.step import filter_changes_after, is_its_turn, preview
+from skysched.survey.timing import least_transition_s
+from skysched.survey.view import (
+    Vector,
+    along,
+    fiducial_tau,
+    lobes_at,
+    weather_for,
+    zenith_and_drift,
+)
 
-_REFRESH_SHARE = 1 / 3  # Of the time that is left.
+_REFRESH_SHARE = 0.4  # Of the time that is left.
 _PRIOR_S = 6e4  # Until it has seen more, the forecast leans on this much clear time.
+_NIGHT_S = 36_000.0
 _NEAR_FIELDS = 32
-_ROWS_A_LOOK = 300
-_MOST_TURNS = 40  # Decisions after which every field has been looked at.
-_SHORT_SLEW = 0.01  # Of a visit's time. Up to it, a slew is charged in full.
+_ROWS_A_LOOK = 150
+_MOST_TURNS = 70  # Decisions after which every field has been looked at.
+_SHORT_SLEW = 0.013  # Of a visit's time. Up to it, a slew is charged in full.
 _LONG_SLEW_SHARE = 0.07
-_EVENNESS = 0.03
 
 _OFFER = [("row", "i8"), ("merit", "f8"), ("rate", "f8"), ("start_s", "f8"), ("tau", "f8")]
-_MEMORY = [("refresh_s", "f8"), ("turn", "i8"), ("empty_slot", "i8")]
+_MEMORY = [
+    ("refresh_s", "f8"),
+    ("turn", "i8"),
+    ("empty_slot", "i8"),
+    ("poor", "f8"),
+    ("good", "f8"),
+]
 
 
 class Forecast(NamedTuple):
@@ -42,7 +62,7 @@ def nearest_fields(model: Model) -> Ints:
 
 
 def new_forecast(model: Model, near: Ints, offers: int) -> Forecast:
-    memory = records(1, _MEMORY, refresh_s=-NEVER, empty_slot=-1)
+    memory = records(1, _MEMORY, refresh_s=-NEVER, empty_slot=-1, poor=1, good=1)
     seen = records(len(near), [("turn", "i8"), ("rate", "f8")])
     return Forecast(no_prices(model), near, records(offers, _OFFER), memory, seen)
 
@@ -52,36 +72,48 @@ def refresh(model: Model, state: State, forecast: Forecast) -> None:
     clock, memory = state.clock[0], forecast.memory[0]
     if clock.time_s < memory.refresh_s or clock.time_s == NEVER:
         return
-    length_s = model.slots.end_s - model.slots.start_s
-    seen = np.append(model.weather_factor[: clock.slot + 1], model.usual_weather_factor)
-    seen_s = np.append(length_s[: clock.slot + 1], _PRIOR_S)
-    order = np.argsort(seen)
-    slots = np.arange(clock.slot, len(length_s))
-    draws_s = slots * 0.618_033_988_7 % 1 * seen_s.sum()
-    weather_factor = seen[
-        order[np.searchsorted(np.cumsum(seen_s[order]), draws_s).clip(max=len(seen) - 1)]
-    ]
-    bands = len(model.paths)
-    effort = Effort(bidders=300 + 300 * bands, moments=175 + 25 * bands, rounds=40)
-    forecast.prices[:] = relax(
-        model, state, slots[weather_factor > 0], weather_factor[weather_factor > 0], effort
-    )
-
-    steps = max(_REFRESH_SHARE * len(slots), 0.025 * len(length_s), 12)
-    if np.ptp(seen) > 0:  # Early on, each night teaches much about the weather.
-        steps = min(steps, max(clock.slot, DAY_S / 300))
+    slots = np.arange(clock.slot, len(model.slots))
+    steps = max(_REFRESH_SHARE * len(slots), 0.025 * len(model.slots), 12)
+    if np.ptp(np.append(model.weather_factor[: clock.slot + 1], model.usual_weather_factor)) > 0:
+        steps = min(steps, max(clock.slot, DAY_S / 300))  # Early on, each night teaches much.
     due = clock.slot + int(steps)
-    memory.refresh_s = model.slots.start_s[due] if due < len(length_s) else NEVER
+    memory.refresh_s = model.slots.start_s[due] if due < len(model.slots) else NEVER
+    if model.counts_epochs:
+        return
+
+    bands = len(model.paths)
+    effort = Effort(bidders=300 + 250 * bands, moments=200 + 300 // bands, rounds=34, near=0.006)
+    model, like = _weather_ahead(model, clock.slot)
+    open_ = model.weather_factor[like] > 0
+    moments = (
+        sample_moments(model, slots[open_], effort.moments, like[open_])
+        if open_.any()
+        else records(0, MOMENT)
+    )
+    rows = model.rows
+    if model.saturation <= 1:
+        rows = rows.copy()
+        rows.least_tau = least_taus(model, state, moments[moments.slot >= due])
+    forecast.prices[:] = relax(model._replace(rows=rows), state, moments, effort)
+    forecast.prices.least_tau = rows.least_tau * rows.single
+    if len(moments):
+        memory.poor, memory.good = usual_taus(model, moments)
 
 
-@inlined
-def merit_of(model: Model, state: State, forecast: Forecast, index: int, tau: float) -> float:
-    """Worth, with a nudge that makes depth grow evenly where the forecast does not mind."""
-    priced, depth_s = forecast.prices[index], state.rows[index].depth_s
-    gain = worth(model, state, index, priced, tau)
-    if depth_s < priced.forecast_s and model.saturation > 1:
-        gain *= 1 + _EVENNESS * (1 - depth_s / priced.forecast_s)
-    return gain
+def _weather_ahead(model: Model, now: int) -> tuple[Model, Ints]:
+    """For each slot from now on, a past one whose weather it is taken to have.
+
+    The model that comes with them has only the past weather, and then one entry for the usual.
+    """
+    usual_arcsec = FIDUCIAL_FWHM_ARCSEC / np.sqrt(model.usual_weather_factor)
+    seen = model._replace(
+        weather_factor=np.append(model.weather_factor[: now + 1], model.usual_weather_factor),
+        seeing_arcsec=np.append(model.seeing_arcsec[: now + 1], usual_arcsec - 1e-9),
+    )
+    seen_s = np.append((model.slots.end_s - model.slots.start_s)[: now + 1], _PRIOR_S)
+    order = np.argsort(seen.weather_factor)
+    draws_s = np.arange(now, len(model.slots)) * 0.618_033_988_7 % 1 * seen_s.sum()
+    return seen, order[np.searchsorted(np.cumsum(seen_s[order]), draws_s).clip(max=len(order) - 1)]
 
 
 @inlined
@@ -91,6 +123,15 @@ def _charged_s(model: Model, index: int, moving_s: float) -> float:
     extra_s = max(moving_s - (row.cycle_s - row.visit_s), 0.0)
     short_s = _SHORT_SLEW * row.cycle_s
     return float(row.cycle_s + min(extra_s, short_s + _LONG_SLEW_SHARE * (extra_s - short_s)))
+
+
+@inlined
+def _outruns_filter_budget(model: Model, state: State, index: int) -> bool:
+    """A quarter of a night's filter changes may be made at once, and the rest as it goes."""
+    clock, most = state.clock[0], model.most_filter_changes
+    left = min((model.slots[clock.slot].span_end_s - clock.time_s) / _NIGHT_S, 1.0)
+    changes = filter_changes_after(state, model.rows[index], clock.time_s)
+    return bool(changes > max(clock.filter_changes, math.ceil(most * (1 - 0.75 * left))))
 
 
 @subroutine
@@ -104,10 +145,10 @@ def _admit(
             return count
     start_s, tau = preview(model, state, index)
     clock = state.clock[0]
-    if start_s == NEVER:
+    if start_s == NEVER or _outruns_filter_budget(model, state, index):
         return count
-    tau *= model.weather_factor[clock.slot]
-    gain = merit_of(model, state, forecast, index, tau)
+    tau *= weather_for(model, model.rows[index], clock.slot)
+    gain = merit_of(model, state, forecast.prices, forecast.memory[0], index, tau)
     merit = gain / _charged_s(model, index, start_s - clock.time_s)
     if merit <= bar:
         return count
@@ -131,11 +172,15 @@ def _consider(
     for index in range(field.first_row, field.stop_row):
         row = model.rows[index]
         bar = offers[count - 1].merit if count == len(offers) else 0.0
-        tau = model.weather_factor[clock.slot] * fiducial_tau(
+        tau = weather_for(model, row, clock.slot) * fiducial_tau(
             model, row.band, clock.slot, height, lobes
         )
-        gain = merit_of(model, state, forecast, index, tau)
-        if gain > bar * row.cycle_s and height > row.sin_floor - 0.01:
+        gain = merit_of(model, state, forecast.prices, forecast.memory[0], index, tau)
+        if (
+            gain > bar * row.cycle_s
+            and height > row.sin_floor - 0.01
+            and is_its_turn(model, state, index)
+        ):
             slew_s = least_transition_s(model, state, row) - (clock.time_s - clock.left_s)
             if gain > bar * _charged_s(model, index, slew_s):
                 count = _admit(model, state, forecast, index, count, bar)

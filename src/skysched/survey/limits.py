@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import Columns, Floats, Ints, Mask, first
+from skysched.core.arrays import Columns, Floats, Ints, Mask, first, first_alike
 from skysched.core.errors import InputError
 from skysched.core.times import FIRST_TIME_S, LAST_TIME_S
 from skysched.core.windows import Windows
@@ -28,6 +28,7 @@ class CompiledLimits(NamedTuple):
     windows_s: Floats
     clear_cells: Ints
     possible: Mask
+    free_sin_altitude: float
 
 
 def compiled_limits(requests: Requests) -> CompiledLimits:
@@ -70,7 +71,7 @@ def moon_cosines(least_deg: Floats) -> Columns:
     }
 
 
-def _mapped(limits: list[PointingLimit], latitude_deg: float) -> tuple[Ints, Mask]:
+def _mapped(limits: list[PointingLimit], latitude_deg: float) -> tuple[Ints, Mask, float]:
     """A cell is sure only if the margins at its corners leave no room for a failure inside."""
     turn, side_deg = 360 * CELLS_A_DEG, 1 / CELLS_A_DEG
     dec_rad = np.radians(np.linspace(-90, 90, turn // 2 + 1))[:, None]
@@ -87,18 +88,19 @@ def _mapped(limits: list[PointingLimit], latitude_deg: float) -> tuple[Ints, Mas
     close = np.maximum(margin_deg[1:], margin_deg[:-1]) >= -side_deg
     # A slot's half is three cells of hour angle.
     near = np.logical_or.reduce([np.roll(close, cells, axis=1) for cells in range(-4, 4)])
-    return np.ascontiguousarray((blocked_at - cell)[:, :turn]), near
+    # It ignores a limit near the zenith, which only loosens prices and bounds.
+    barred = corners.sin_altitude[1:][~near]
+    free_sin_altitude = float(barred[barred < 0.95].max(initial=-1))
+    return np.ascontiguousarray((blocked_at - cell)[:, :turn]), near, free_sin_altitude
 
 
 def require_for_a_survey(fields: Targets) -> None:
-    """Refuse what a survey could not keep. A script's own sequences are only its order."""
+    """Refuse what a survey could not keep."""
     asked = {
         "an exposure table": fields.tabled,
         "a moving position": fields.moving,
         "a transit to fill": transiting(fields),
-        "a seeing limit": ~np.isnan(fields.max_seeing_arcsec),
         "asap set": fields.asap > 0,
-        "a group": (fields.group != "") & (fields.origin.format != "sispi"),
         "an alternative or a calibrator": fields.one_of + fields.calibrator_for != "",
     }
     for what, rows in asked.items():
@@ -107,3 +109,21 @@ def require_for_a_survey(fields: Targets) -> None:
                 f"{fields.origin.place(row)}: {fields.name[row]} has {what}, which only a night "
                 "takes. Remove it, or give `ignore_columns=[HEADING]`."
             )
+
+
+def with_sequences(fields: Targets, cadenced: bool) -> Targets:
+    """Only rows that are switched on, and not alone, stay in groups. They need no least gap.
+
+    Without cadence, a script's own sequences are only its order.
+    """
+    if not any(fields.group):
+        return fields
+    group = np.where(fields.priority > 0, fields.group, "")
+    lead = first_alike(group)
+    group[(np.bincount(lead)[lead] == 1) | (fields.origin.format == "sispi" and not cadenced)] = ""
+    if not cadenced and (row := first(group != "")) is not None:
+        raise InputError(
+            f"{fields.origin.place(row)}: {fields.name[row]} has a group, which only a night or "
+            "`objective='cadence'` takes. Remove it, or give `ignore_columns=[HEADING]`."
+        )
+    return fields.changed(group=group, min_gap_s=np.where(group == "", fields.min_gap_s, 0))

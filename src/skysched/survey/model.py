@@ -15,7 +15,19 @@ CELLS_A_DEG = 4  # Of the map of the mount's limits, in declination and in hour 
 MOON_DRIFT_DEG = 0.05  # The most that the Moon strays from its place in the middle of a slot.
 
 SLOT_S = 300.0  # The sky's light and the weather are constant within a slot.
-FIELD = [("x", "f8"), ("y", "f8"), ("z", "f8"), ("first_row", "i8"), ("stop_row", "i8")]
+UNLIMITED = 1 << 30
+NOTHING = -1  # In place of a row.
+FIELD = [
+    *((axis, "f8") for axis in "xyz"),
+    ("first_row", "i8"),
+    ("stop_row", "i8"),
+    # The rest are for cadence.
+    ("cadence_d", "f8"),
+    ("programme", "i8"),
+    ("sequence", "?"),  # Its rows are taken back to back, in place of a pair.
+    ("epoch_worth", "f8"),
+    ("epoch_s", "f8"),  # The least time that an epoch takes.
+]
 ROW = [
     ("band", "i8"),
     ("open_s", "f8"),
@@ -23,6 +35,7 @@ ROW = [
     ("weight", "f8"),
     ("per_scale", "f8"),
     ("least_tau", "f8"),
+    ("max_seeing_arcsec", "f8"),
     ("sin_floor", "f8"),
     ("visit_s", "f8"),
     ("acquisition_s", "f8"),
@@ -34,6 +47,17 @@ ROW = [
     ("place", "i8"),  # Its field.
     ("target", "i8"),
     *AIM,
+    ("per_best_tau", "f8"),  # Of the best that its position allows, in the usual seeing.
+    ("single", "?"),  # It is one exposure to be taken.
+    ("whole", "i8"),  # For `complete`: the row that keeps the count for its field.
+    ("whole_worth", "f8"),
+    ("series", "i8"),  # The row that keeps the turn for its place's tilings, or NOTHING.
+    ("previous", "i8"),  # The tiling that must come before it, or NOTHING.
+    ("following", "i8"),  # The next row of its sequence, or NOTHING.
+    ("follows", "?"),
+    ("epoch_worth", "f8"),  # What it adds to an epoch that is on cadence, at full quality.
+    ("occupied_s", "f8"),  # The visit and the least transition that leads to it in an epoch.
+    ("mix", "f8"),  # Its wanted share of its field's visits.
 ]
 SLOT = [
     ("start_s", "f8"),
@@ -59,6 +83,7 @@ class Model(NamedTuple):
     weather_factor: (
         Floats  # By slot: the weather's factor on τ. Schedulers read only the present one.
     )
+    seeing_arcsec: Floats  # By slot, at the zenith.
     usual_weather_factor: float
     light: Floats  # By slot, band and source.
     paths: Floats  # By band, sine of altitude and factor.
@@ -72,5 +97,11 @@ class Model(NamedTuple):
     latitude_rad: float
     meridian_rad: float  # At time 0.
     lowest_sin_altitude: float
+    free_sin_altitude: float  # Above it, the mount's limits may hold everywhere.
     lead_s: float  # Typically, from a decision to the middle of its visit.
     full_sky: bool
+    most_filter_changes: int  # In a night.
+    counts_fields: bool  # The objective is `complete`.
+    counts_epochs: bool  # It is `cadence`.
+    least_pair_gap_s: float
+    most_pair_gap_s: float

@@ -8,12 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Records, records
+from skysched.core.arrays import Floats, Ints, Mask, Records, records
 from skysched.core.compiled import inlined
 from skysched.core.errors import InputError, suggest
 from skysched.model.targets import Targets
+from skysched.survey.tilings import Series
 
 Curve = Callable[[Floats], Floats]
+
+OBJECTIVES = "volume", "goal", "complete", "cadence"
+MET = 0.95  # Of a goal. It is 0.03 mag short, and the model knows τ no better.
+_KNEE = 0.125
+_ANY_TAU = 1e-3
 
 # Knots are the floats whose low bits are zero, so the high bits of a depth are its index.
 _LOW_BITS = 44
@@ -23,53 +29,95 @@ _KNOT = [("depth", "f8"), ("value", "f8"), ("slope", "f8")]
 
 
 class Objective(NamedTuple):
+    """All but the name and the curve are by row. For `complete`, the sum only guides and bounds."""
+
     name: str
     curve: Curve
     weight: Floats
     scale_s: Floats
-    least_tau: Floats  # An exposure under it counts for nothing.
+    single: Mask  # The rows that are one exposure to be taken.
+    whole: Ints  # The first row of its field.
+    whole_worth: Floats
+
+    @property
+    def has_goals(self) -> bool:
+        return self.name in ("goal", "complete")
 
     @property
     def enough_s(self) -> Floats:
         """A row is complete at its goal or, where there are no goals, once it has any depth."""
-        return np.where(self.name == "goal", self.scale_s, 1e-300)
+        return np.where(self.has_goals, self.scale_s, 1e-300)
+
+    def finished(self, depth_s: Floats) -> Mask:
+        """For each field that is wanted, in the order of their first rows: are all its rows?"""
+        lacking = np.bincount(self.whole, (self.weight > 0) & (depth_s < self.enough_s))
+        finished: Mask = lacking[np.unique(self.whole[self.weight > 0])] == 0
+        return finished
 
     def score(self, depth_s: Floats) -> float:
         # Not a dot product, whose last bits depend on how many threads BLAS has.
+        if self.name == "complete":
+            fields = np.unique(self.whole[self.weight > 0])
+            return float(self.whole_worth[fields][self.finished(depth_s)].sum())
         gained = self.curve(depth_s / self.scale_s) - self.curve(np.zeros(1))
         return float((self.weight * gained).sum())
 
 
-def volume(fields: Targets, least_tau: Floats) -> Objective:
-    return _of_depth("volume", _three_quarters, fields)
-
-
-def goal(fields: Targets, least_tau: Floats) -> Objective:
-    """A row without a goal is one exposure: a visit that is no retake earns its open seconds."""
-    open_s, single = np.nan_to_num(fields.exposure_s * fields.count, nan=1), np.isnan(fields.goal_s)
-    weight = np.maximum(fields.priority, 0) * np.where(single, open_s, fields.goal_s)
-    scale_s = np.where(single, open_s * np.maximum(least_tau, 1e-3), fields.goal_s)
-    return Objective("goal", _up_to_one, weight, scale_s, least_tau)
-
-
-OBJECTIVES = {"volume": volume, "goal": goal}
-
-
-def objective_for(choice: str | Curve | None, fields: Targets, least_tau: Floats) -> Objective:
-    """By default, goal for a list with goals or with a row for each tiling; otherwise volume."""
+def objective_name(choice: str | Curve | None, fields: Targets, cadenced: bool) -> str:
+    """By default, what the list and the options ask for; and if they ask for nothing, volume."""
     if callable(choice):
-        return _of_depth("custom", choice, fields)
+        return "custom"
     if choice is None:
-        tiled = not np.isnan(fields.tiling).all()
-        choice = "goal" if tiled or not np.isnan(fields.goal_s).all() else "volume"
+        if cadenced or not np.isnan(fields.cadence_d).all():
+            return "cadence"
+        return "volume" if np.isnan([fields.tiling, fields.goal_s]).all() else "goal"
     if choice not in OBJECTIVES:
         raise InputError(f"There is no objective {choice!r}. {suggest(choice, OBJECTIVES)}")
-    return OBJECTIVES[choice](fields, least_tau)
+    return choice
 
 
-def _of_depth(name: str, curve: Curve, fields: Targets) -> Objective:
-    rows = len(fields)
-    return Objective(name, curve, np.maximum(fields.priority, 0), np.ones(rows), np.zeros(rows))
+def objective_for(
+    name: str,
+    own: Curve | None,
+    fields: Targets,
+    series: Series,
+    whole: Ints,
+    held_s: Floats,
+    mean_tau: Floats,
+) -> Objective:
+    """`own` is a user's curve. `held_s` is the depth that each row already has."""
+    priority, rows = np.maximum(fields.priority, 0), len(fields)
+    whole_worth = np.zeros(rows)
+    np.maximum.at(whole_worth, whole, priority)
+    of_fields = whole, whole_worth[whole]
+    if name not in ("goal", "complete"):
+        # Under volume the best depth goes as the weight's fourth power.
+        weight = priority**0.25 if name == "volume" else priority
+        curve = own or _three_quarters
+        return Objective(name, curve, weight, np.ones(rows), np.zeros(rows, bool), *of_fields)
+    open_s, single = np.nan_to_num(fields.exposure_s * fields.count, nan=1), np.isnan(fields.goal_s)
+    wanted_s = np.where(single, open_s, fields.goal_s)
+    scale_s = wanted_s * np.where(single, _ANY_TAU, MET)
+    if name == "goal":
+        # A place's tilings share out the curve, so that the first is worth most.
+        begun, ended = ((series.rank + step) / series.length for step in (0, 1))
+        weight = priority * wanted_s * series.length * (_evenly(ended) - _evenly(begun))
+        return Objective(name, _evenly, weight, scale_s, single, *of_fields)
+    # A field's worth is spread over the time that its rows lack. So the sum is never less than
+    # the score, and scarce dark time goes to the bands that need it.
+    wanted_s = wanted_s / mean_tau
+    lacking = np.clip(1 - held_s / scale_s, 0, 1) * (priority > 0)
+    lacking_s = np.bincount(whole, lacking * wanted_s)[whole]
+    weight = np.where(
+        lacking > 0, of_fields[1] * wanted_s / np.maximum(lacking_s, 1e-300), priority
+    )
+    return Objective(name, _up_to_one, weight, scale_s, single, *of_fields)
+
+
+def _evenly(depth: Floats) -> Floats:
+    """Nearly a logarithm, which gives every row the same time whatever its τ."""
+    worth: Floats = np.log1p(np.minimum(depth, 1.0) / _KNEE) / np.log1p(1 / _KNEE)
+    return worth
 
 
 def _three_quarters(depth: Floats) -> Floats:

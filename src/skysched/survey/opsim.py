@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from skysched.core.arrays import Columns
+from skysched.core.arrays import Columns, Texts
 from skysched.core.times import DAY_S, UNIX_EPOCH_MJD
+from skysched.model.targets import Targets
 from skysched.model.visits import Visits
 from skysched.sky.atmosphere import fwhm_arcsec
 from skysched.sky.brightness import path
@@ -47,7 +48,7 @@ def observations(survey: SurveyProblem, visits: Visits) -> Columns:
         "seeingFwhmEff": seeing_arcsec,
         "seeingFwhmGeom": 0.822 * seeing_arcsec + 0.052,  # Rubin's own relation.
         "skyBrightness": dark_sky_mag - 2.5 * np.log10(sky_light),
-        "scheduler_note": np.full(len(row), survey.worth.name, object),
+        "scheduler_note": _notes(survey.targets, survey.worth.name)[row],
         "fiveSigmaDepth": depth_mag + 1.25 * np.log10(np.maximum(visits.tau * open_s, 1e-9) / 100),
         "tau": visits.tau,
         "sunAlt": view.sun_and_moon.sun_altitude_deg,
@@ -55,3 +56,9 @@ def observations(survey: SurveyProblem, visits: Visits) -> Columns:
         "moonDistance": view.moon_separation_deg,
         "moonPhase": 100 * (1 - view.sun_and_moon.moon_phase_deg / 180),
     }
+
+
+def _notes(fields: Targets, objective: str) -> Texts:
+    """Rubin's metrics know a deep-drilling sequence by its "DD:"."""
+    plain = np.where(fields.programme == "", objective, fields.programme)
+    return np.where(fields.group == "", plain, "DD:" + fields.group)

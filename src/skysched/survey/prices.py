@@ -10,9 +10,10 @@ from skysched.core.arrays import Record, Records, records
 from skysched.core.compiled import inlined, kernel, subroutine
 from skysched.survey.model import Model
 from skysched.survey.objectives import knot_below
-from skysched.survey.step import State, value_of
+from skysched.survey.state import State
+from skysched.survey.step import value_of
 
-_PRICE = [("price", "f8"), ("forecast_s", "f8"), ("value", "f8")]
+_PRICE = [("price", "f8"), ("forecast_s", "f8"), ("value", "f8"), ("least_tau", "f8")]
 
 
 def no_prices(model: Model) -> Records:
@@ -23,7 +24,7 @@ def no_prices(model: Model) -> Records:
 @inlined
 def worth(model: Model, state: State, index: int, priced: Record, tau: float) -> float:
     row, own = model.rows[index], state.rows[index]
-    if tau < row.least_tau:
+    if tau < max(row.least_tau, priced.least_tau):
         return 0.0
     added_s, ahead_s = tau * row.open_s, priced.forecast_s - own.depth_s
     if added_s <= ahead_s:

@@ -8,12 +8,11 @@ from skysched.core.arrays import Floats, Record, Records, records
 from skysched.core.compiled import inlined, kernel
 from skysched.sky.ephemeris import TURN_RAD_PER_S, dot, normalised
 from skysched.survey.model import FIELDS_A_TILE, Model
-from skysched.survey.moments import may_visit
+from skysched.survey.moments import ABERRATION, height_at_most, may_visit
 from skysched.survey.prices import worth
-from skysched.survey.step import State
-from skysched.survey.view import Vector, along, fiducial_tau, lobes_at, zenith_and_drift
+from skysched.survey.state import State
+from skysched.survey.view import along, fiducial_tau, lobes_at
 
-_ABERRATION = 1.1e-4  # In the sine of altitude.
 _LEVELS = 128
 _TILE = [(name, "f8") for name in ("x", "y", "z", "radius")]
 
@@ -52,15 +51,6 @@ def _fill_ceilings(
             out[place] = max(out[place], rate)
 
 
-@inlined
-def _height(place: Record, moment: Record, zenith: Vector, drift: Vector) -> float:
-    """A sine of altitude that a place never exceeds during the moment."""
-    curving = 0.5 * (TURN_RAD_PER_S * moment.reach_s) ** 2
-    return float(
-        along(place, zenith) + abs(along(place, drift)) * moment.reach_s + curving + _ABERRATION
-    )
-
-
 @kernel
 def _fill_rates(
     model: Model,
@@ -73,14 +63,13 @@ def _fill_rates(
 ) -> None:
     winner = 0
     for moment in moments:
-        zenith, drift = zenith_and_drift(model, moment.slot, moment.time_s)
         # The last moment's best tile goes first, and sets a high bar for the rest.
         first = winner
         for turn in range(len(tiles)):
             number = first + turn - len(tiles) * (first + turn >= len(tiles))
             tile = tiles[number]
             height = _highest_within(
-                along(tile, zenith), tile.radius + TURN_RAD_PER_S * moment.reach_s
+                along(tile, moment.zenith), tile.radius + TURN_RAD_PER_S * moment.reach_s
             )
             if height < model.lowest_sin_altitude:
                 continue
@@ -90,7 +79,7 @@ def _fill_rates(
                 level = int(math.sqrt(tau / level_tau[_LEVELS]) * _LEVELS) + 1
                 if level > _LEVELS or ceilings[number, band, level] > moment.rate:
                     hopeful |= 1 << band % 62
-            if hopeful and _outbids(model, state, prices, moment, number, hopeful, zenith, drift):
+            if hopeful and _outbids(model, state, prices, moment, number, hopeful):
                 winner = number
 
 
@@ -101,7 +90,7 @@ def _highest_within(sin_altitude: float, radius: float) -> float:
         sin_altitude
         + cos_altitude * radius
         + 0.5 * radius * radius * (sin_altitude < 0)
-        + 2 * _ABERRATION
+        + 2 * ABERRATION
     )
 
 
@@ -113,14 +102,12 @@ def _outbids(
     moment: Record,
     tile: int,
     bands: int,
-    zenith: Vector,
-    drift: Vector,
 ) -> bool:
     """Raise the moment's rate to the best of a tile's rows in some bands, given as bits."""
     before = moment.rate
     for place in range(tile * FIELDS_A_TILE, min((tile + 1) * FIELDS_A_TILE, len(model.fields))):
         field = model.fields[place]
-        height, lobes = _height(field, moment, zenith, drift), lobes_at(model, field, moment.slot)
+        height, lobes = height_at_most(field, moment), lobes_at(model, field, moment.slot)
         for index in range(field.first_row, field.stop_row):
             row = model.rows[index]
             if bands >> row.band % 62 & 1:

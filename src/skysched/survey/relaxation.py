@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from skysched.core.arrays import Floats, Ints, Records, records
-from skysched.core.compiled import kernel
-from skysched.survey.model import Model
-from skysched.survey.moments import may_visit, sample_moments
+from skysched.core.compiled import kernel, summing_kernel
+from skysched.survey.model import NOTHING, Model
+from skysched.survey.moments import may_visit, mount_may_reach, tau_in
 from skysched.survey.prices import lower_to, no_prices, set_price, slope_at, worth
-from skysched.survey.step import State, is_wanted, value_of
-from skysched.survey.view import along, fiducial_tau, lobes_at, zenith_and_drift
+from skysched.survey.state import State
+from skysched.survey.step import is_wanted, value_of
+from skysched.survey.view import along, fiducial_tau, lobes_at
 
 _SMOOTHINGS = 0.4, 0.004  # A moment is shared among the bids this near the best, as prices settle.
 _BIDDER = [("index", "i8"), ("share", "f8"), ("price", "f8"), ("forecast_s", "f8"), ("value", "f8")]
@@ -25,6 +26,9 @@ class Effort(NamedTuple):
     bidders: int
     moments: int
     rounds: int
+    near: float = (
+        1.0  # A band's rows are priced on the moments in which it bids this near the best.
+    )
 
 
 class _Market(NamedTuple):
@@ -36,17 +40,14 @@ class _Market(NamedTuple):
     interest: Floats
 
 
-def relax(
-    model: Model, state: State, slots: Ints, weather_factor: Floats, effort: Effort
-) -> Records:
-    """Each row's price, if the survey has these slots with this weather."""
+def relax(model: Model, state: State, moments: Records, effort: Effort) -> Records:
+    """Each row's price, if these moments stand for the time that the survey has."""
     prices, rows = no_prices(model), model.rows
     wanted = np.flatnonzero(
         (rows.weight > 0) & (state.rows.depth_s * rows.per_scale < model.saturation)
     )
-    if not len(wanted) or not len(slots):
+    if not len(wanted) or not len(moments):
         return prices
-    moments = sample_moments(model, slots, weather_factor, effort.moments)
     bidders = _sample_bidders(model, state, wanted, effort.bidders)
     table, row = np.zeros((3, len(bidders), len(moments)), "f4"), np.zeros((2, len(moments)), "f4")
     market = _Market(bidders, *table, *row)
@@ -57,7 +58,12 @@ def relax(
         _bid(model, state, market, smoothing)
         _adjust(model, state, market, moments[0].length_s, smoothing)
     moments.rate = market.best
-    _price_all(model, state, moments, prices, np.empty(len(model.paths)))
+    _bid(model, state, market, effort.near)
+    keen, band = np.full((len(model.paths), len(moments)), NOTHING), rows.band[bidders.index]
+    for own in range(len(keen)):
+        columns = np.flatnonzero(market.bids[band == own].any(axis=0))
+        keen[own, : len(columns)] = columns
+    _price_all(model, state, moments, prices, keen)
     return prices
 
 
@@ -65,11 +71,10 @@ def _sample_bidders(model: Model, state: State, wanted: Ints, count: int) -> Rec
     """Spread evenly over band, need and sky, with more of the rows that will take more time."""
     if len(wanted) <= count:
         return records(len(wanted), _BIDDER, index=wanted, share=1)
-    rows, depth_s = model.rows[wanted], state.rows.depth_s[wanted]
-    slope = rows.weight * rows.per_scale
+    slope, depth_s = (model.rows.weight * model.rows.per_scale)[wanted], state.rows.depth_s[wanted]
     size = np.minimum(slope / np.median(slope), 10) ** 2
     need = np.round(np.log2(slope)), depth_s > np.median(depth_s)
-    order = np.lexsort((*need, rows.band))
+    order = np.lexsort((*need, model.rows.band[wanted]))
     ends = np.cumsum(size[order])
     place = np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count)
     chosen, times = np.unique(order[place], return_counts=True)
@@ -79,23 +84,15 @@ def _sample_bidders(model: Model, state: State, wanted: Ints, count: int) -> Rec
 
 @kernel
 def _fill_offers(model: Model, state: State, moments: Records, market: _Market) -> None:
-    for column in range(len(moments)):
-        moment = moments[column]
-        zenith = zenith_and_drift(model, moment.slot, moment.time_s)[0]
-        for bidder in range(len(market.bidders)):
-            index = market.bidders[bidder].index
-            row, own = model.rows[index], state.rows[index]
-            height = along(row, zenith)
-            if may_visit(model, row, moment, height):
-                lobes = lobes_at(model, row, moment.slot)
-                tau = moment.weather_factor * fiducial_tau(
-                    model, row.band, moment.slot, height, lobes
-                )
-                added_s = row.open_s * tau * (tau >= row.least_tau)
-                market.added_s[bidder, column] = added_s
-                market.reward[bidder, column] = (
-                    value_of(model, row, own.depth_s + added_s) - own.value
-                )
+    for bidder in range(len(market.bidders)):
+        index = market.bidders[bidder].index
+        row, own = model.rows[index], state.rows[index]
+        for column, moment in enumerate(moments):
+            tau = tau_in(model, row, moment)
+            if tau >= row.least_tau and tau > 0 and mount_may_reach(model, row, moment):
+                market.added_s[bidder, column] = row.open_s * tau
+                deepened = value_of(model, row, own.depth_s + row.open_s * tau)
+                market.reward[bidder, column] = deepened - own.value
 
 
 @kernel
@@ -136,53 +133,42 @@ def _bid(model: Model, state: State, market: _Market, smoothing: float) -> None:
             interest[column] += share * bids[place, column]
 
 
-@kernel
+@summing_kernel
 def _adjust(model: Model, state: State, market: _Market, moment_s: float, smoothing: float) -> None:
     """A row that won less than it asked for raises its price, and so asks for less."""
     for place in range(len(market.bidders)):
         bidder = market.bidders[place]
         row, depth_s = model.rows[bidder.index], state.rows[bidder.index].depth_s
-        ahead_s, won_s = max(bidder.forecast_s - depth_s, 1e-30), 0.0
+        ahead_s, won_s = max(bidder.forecast_s - depth_s, 1e-30), np.float32(0)
         for column in range(len(market.best)):
-            if market.bids[place, column] > 0:
-                share = market.bids[place, column] / market.interest[column]
-                won_s += (
-                    share * moment_s / row.cycle_s * min(market.added_s[place, column], ahead_s)
-                )
-        price = bidder.price * np.exp(0.5 * smoothing * max(1 - won_s / ahead_s, -1.5))
+            share = market.bids[place, column] / market.interest[column]
+            won_s += share * min(market.added_s[place, column], np.float32(ahead_s))
+        met = won_s * moment_s / row.cycle_s / ahead_s
+        price = bidder.price * np.exp(0.5 * smoothing * max(1 - met, -1.5))
         # Just under the curve's present slope, so that the row always asks for something.
         highest = 0.99999 * slope_at(model, row, depth_s + 1e-5 * row.open_s)
         set_price(model, bidder.index, bidder, min(price, highest))
 
 
 @kernel
-def _price_all(
-    model: Model, state: State, moments: Records, prices: Records, zenith_tau: Floats
-) -> None:
-    """Give each row the highest price at which it outbids no moment's rate."""
-    for moment in moments:
-        zenith = zenith_and_drift(model, moment.slot, moment.time_s)[0]
-        for band in range(len(zenith_tau)):
-            zenith_tau[band] = moment.weather_factor * fiducial_tau(
-                model, band, moment.slot, 1.0, (0.0, 0.0, 0.0)
-            )
-        for field in model.fields:
-            height = along(field, zenith)
-            if height < model.lowest_sin_altitude:
+def _price_all(model: Model, state: State, moments: Records, prices: Records, keen: Ints) -> None:
+    """Give each row the highest price at which it outbids no moment's rate.
+
+    `keen` lists the moments in which each band is near the best bid, and ends with NOTHING.
+    """
+    for index, row in enumerate(model.rows):
+        if not is_wanted(model, state, index):
+            continue
+        priced = prices[index]
+        for column in keen[row.band]:
+            if column == NOTHING:
+                break
+            moment = moments[column]
+            height, cost = along(row, moment.zenith), moment.rate * row.cycle_s
+            if height < row.sin_floor:
                 continue
-            for index in range(field.first_row, field.stop_row):
-                row = model.rows[index]
-                cost = moment.rate * row.cycle_s
-                # τ falls faster than the sine of altitude, which rules most rows out cheaply.
-                if worth(model, state, index, prices[index], zenith_tau[row.band] * height) <= cost:
-                    continue
-                lobes = lobes_at(model, field, moment.slot)
-                tau = moment.weather_factor * fiducial_tau(
-                    model, row.band, moment.slot, height, lobes
-                )
-                if (
-                    worth(model, state, index, prices[index], tau) > cost * (1 + 1e-9) > 0
-                    and is_wanted(model, state, index)
-                    and may_visit(model, row, moment, height)
-                ):
-                    lower_to(model, state, index, prices[index], tau, cost)
+            lobes = lobes_at(model, row, moment.slot)
+            tau = moment.weather_factor * fiducial_tau(model, row.band, moment.slot, height, lobes)
+            outbids = worth(model, state, index, priced, tau) > cost * (1 + 1e-9) > 0
+            if outbids and may_visit(model, row, moment, height):
+                lower_to(model, state, index, priced, tau, cost)

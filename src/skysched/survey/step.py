@@ -1,16 +1,15 @@
 """The survey's step, which replay, every scheduler, the environment and the live loop all take."""
 
 import math
-from typing import NamedTuple
 
-import numpy as np
-
-from skysched.core.arrays import Floats, Ints, Record, Records, records
+from skysched.core.arrays import Floats, Ints, Record
 from skysched.core.compiled import inlined, kernel, subroutine
-from skysched.model.problem import Decisions
 from skysched.sky.ephemeris import TURN_RAD_PER_S, sin_altitude
-from skysched.survey.model import Model
+from skysched.survey.cadence.epochs import note_visit
+from skysched.survey.model import NOTHING, Model
 from skysched.survey.objectives import curve_at
+from skysched.survey.state import NEVER, State, night_at, on_trial
+from skysched.survey.timing import arrival_s, end_axes_deg
 from skysched.survey.view import (
     CELLS_A_RAD,
     cell_of,
@@ -19,63 +18,16 @@ from skysched.survey.view import (
     in_window,
     lobes_at,
     may_be_moonlit,
+    weather_for,
 )
 from skysched.telescope.mount import (
-    AIM,
-    ALT_AZ,
-    ANY_FILTER,
-    CHASE_MARGIN_S,
-    axes_deg,
-    axes_slew_s,
     changes_filter,
     depends_on_time,
-    flip_s,
-    least_slew_s,
-    near_deg,
-    overhead_s,
 )
 
-NEVER = math.inf
-NOTHING = -1
+BROKEN = -1.0
 _IDLE_S = 60.0
-
-_CLOCK = [
-    ("time_s", "f8"),  # NEVER once the survey is over.
-    ("slot", "i8"),
-    ("at", "i8"),  # The row last visited, or NOTHING.
-    *AIM,  # Where the telescope stands, which may be off the list.
-    ("left_s", "f8"),  # When the last visit ended; −NEVER if the next needs no transition.
-    ("axes_deg", "f8", 2),  # And where the axes stood.
-    ("visits", "i8"),
-    ("unfinished", "i8"),
-    ("score", "f8"),
-]
-_DEPTH = [("depth_s", "f8"), ("value", "f8")]
-_VISIT = [("row", "i8"), ("start_s", "f8"), ("tau", "f8")]
-
-
-class State(NamedTuple):
-    clock: Records  # One record.
-    rows: Records
-    ready_s: Floats  # By field: the end of its least gap.
-    log: Records
-
-    def copy(self) -> "State":
-        return State._make(part.copy() for part in self)
-
-    @property
-    def made(self) -> Records:
-        return self.log[: self.clock[0].visits]
-
-    def decisions(self, model: Model) -> Decisions:
-        return Decisions(model.rows.target[self.made.row], self.made.start_s.copy())
-
-
-def blank_state(model: Model, most_visits: int) -> State:
-    unfinished = np.count_nonzero(model.rows.weight > 0)
-    clock = records(1, _CLOCK, at=NOTHING, filter=ANY_FILTER, left_s=-NEVER, unfinished=unfinished)
-    ready_s = np.full(len(model.fields), -NEVER)
-    return State(clock, records(len(model.rows), _DEPTH), ready_s, records(most_visits, _VISIT))
+_PROMPT_S = 300.0  # Within so long, a sequence may go on.
 
 
 @inlined
@@ -110,81 +62,14 @@ def move_clock(model: Model, state: State, time_s: float) -> None:
 
 
 @subroutine
-def _axes_deg(model: Model, row: Record, slot: int, time_s: float) -> tuple[float, float]:
-    """Hour angle, or azimuth and altitude. A visit begins on the wrap with most room."""
-    mount, (hour_angle, dec) = model.mount, equatorial_rad(model, row, slot, time_s)
-    if mount.model != ALT_AZ:
-        return math.degrees(hour_angle), 0.0
-    azimuth, altitude = axes_deg(model.latitude_rad, hour_angle, dec)
-    if mount.high_deg < NEVER:
-        azimuth = near_deg(azimuth, (mount.low_deg + mount.high_deg) / 2)
-    return azimuth, altitude
-
-
-@inlined
-def _end_axes_deg(model: Model, row: Record, slot: int, end_s: float) -> tuple[float, float]:
-    around, towards = _axes_deg(model, row, slot, end_s)
-    if model.mount.high_deg < NEVER:
-        around = near_deg(around, _axes_deg(model, row, slot, end_s - row.visit_s)[0])
-    return around, towards
-
-
-@inlined
-def least_transition_s(model: Model, state: State, row: Record) -> float:
-    clock = state.clock[0]
-    if clock.left_s == -NEVER:
-        return 0.0
-    slew_s = least_slew_s(model.mount, clock, row)
-    return float(
-        overhead_s(model.mount, slew_s, changes_filter(clock.filter, row.filter))
-        + row.acquisition_s
-    )
-
-
-@subroutine
-def transition_s(model: Model, state: State, index: int, arrive_s: float) -> float:
-    clock, row, mount = state.clock[0], model.rows[index], model.mount
-    if not depends_on_time(mount):
-        return least_transition_s(model, state, row)
-    left_deg, reached_deg = clock.axes_deg, _axes_deg(model, row, clock.slot, arrive_s)
-    if mount.model == ALT_AZ:
-        slew_s = axes_slew_s(mount, (left_deg[0], left_deg[1]), reached_deg)
-    else:
-        slew_s = least_slew_s(mount, clock, row)
-        slew_s += flip_s(mount, math.radians(left_deg[0]), math.radians(reached_deg[0]))
-    return float(
-        overhead_s(mount, slew_s, changes_filter(clock.filter, row.filter)) + row.acquisition_s
-    )
-
-
-@inlined
-def _arrival_s(model: Model, state: State, index: int) -> float:
-    """An alt-az mount chases a field that moves during the slew."""
-    clock = state.clock[0]
-    start_s, margin_s = clock.time_s, 0.0
-    if clock.left_s == -NEVER:
-        return float(max(start_s, model.slots[0].start_s + model.rows[index].acquisition_s))
-    while True:
-        arrive_s = clock.left_s + transition_s(model, state, index, start_s)
-        if arrive_s <= start_s or not depends_on_time(model.mount):
-            return float(max(arrive_s, start_s))
-        start_s, margin_s = arrive_s + margin_s, CHASE_MARGIN_S
-
-
-@kernel
-def preview(model: Model, state: State, index: int) -> tuple[float, float]:
-    """The start of a visit decided now, or NEVER if it breaks a limit, and its fiducial τ."""
-    clock, row = state.clock[0], model.rows[index]
-    if clock.time_s == NEVER or row.weight == 0:
-        return NEVER, 0.0
-    start_s = _arrival_s(model, state, index)
+def tau_within_limits(model: Model, index: int, now: int, start_s: float) -> float:
+    """The fiducial τ of a visit that starts in or after the slot `now`, or BROKEN."""
+    row = model.rows[index]
     end_s = start_s + row.visit_s
-    if start_s < state.ready_s[row.place] or end_s > model.slots[clock.slot].span_end_s:
-        return NEVER, 0.0
-    if not in_window(model, row, start_s, end_s):
-        return NEVER, 0.0
+    if end_s > model.slots[now].span_end_s or not in_window(model, row, start_s, end_s):
+        return BROKEN
 
-    hour_angle, dec = equatorial_rad(model, row, clock.slot, start_s)
+    hour_angle, dec = equatorial_rad(model, row, now, start_s)
     turn_rad = row.visit_s * TURN_RAD_PER_S
     lowest_rad = hour_angle + turn_rad
     if hour_angle <= math.pi <= lowest_rad:
@@ -196,78 +81,165 @@ def preview(model: Model, state: State, index: int) -> tuple[float, float]:
         sin_altitude(model.latitude_rad, lowest_rad, dec) < row.sin_floor
         or (hour_angle + turn_rad) * CELLS_A_RAD > cell + model.clear_cells[dec_cell, cell]
     ):
-        return NEVER, 0.0
+        return BROKEN
     if model.mount.high_deg < NEVER and not (
-        model.mount.low_deg
-        <= _end_axes_deg(model, row, clock.slot, end_s)[0]
-        <= model.mount.high_deg
+        model.mount.low_deg <= end_axes_deg(model, row, now, end_s)[0] <= model.mount.high_deg
     ):
-        return NEVER, 0.0
-    first = slot_at(model, clock.slot, start_s)
+        return BROKEN
+    first = slot_at(model, now, start_s)
     for slot in range(first, slot_at(model, first, end_s - 1e-6) + 1):
         if may_be_moonlit(row, model.slots[slot]):
-            return NEVER, 0.0
+            return BROKEN
 
     middle = slot_at(model, first, start_s + row.visit_s / 2)
     height = sin_altitude(model.latitude_rad, hour_angle + turn_rad / 2, dec)
-    return start_s, fiducial_tau(model, row.band, middle, height, lobes_at(model, row, middle))
+    return float(fiducial_tau(model, row.band, middle, height, lobes_at(model, row, middle)))
+
+
+@inlined
+def is_its_turn(model: Model, state: State, index: int) -> bool:
+    """Tilings come in order and on different nights, and a sequence's rows back to back."""
+    clock, row = state.clock[0], model.rows[index]
+    if row.follows:
+        return bool(clock.at == index - 1 and clock.time_s < clock.left_s + _PROMPT_S)
+    if row.series == NOTHING:
+        return True
+    tonight, series = night_at(clock.time_s), state.rows[row.series]
+    if series.turn_night == tonight and series.turn_row != index:
+        return False
+    return bool(row.previous == NOTHING or state.rows[row.previous].since_night < tonight)
+
+
+@inlined
+def filter_changes_after(state: State, row: Record, time_s: float) -> int:
+    """Tonight's count, once a row is visited. A filter that is set by day is free."""
+    clock = state.clock[0]
+    if night_at(clock.left_s) < night_at(time_s):
+        return 0
+    return int(clock.filter_changes + changes_filter(clock.filter, row.filter))
+
+
+@subroutine
+def preview_one(model: Model, state: State, index: int) -> tuple[float, float]:
+    """As `preview`, without regard for the rest of a sequence."""
+    clock, row = state.clock[0], model.rows[index]
+    if clock.time_s == NEVER or row.weight == 0 or not is_its_turn(model, state, index):
+        return NEVER, 0.0
+    if filter_changes_after(state, row, clock.time_s) > model.most_filter_changes:
+        return NEVER, 0.0
+    start_s = arrival_s(model, state, index)
+    if start_s < state.fields[row.place].ready_s:
+        return NEVER, 0.0
+    tau = tau_within_limits(model, index, clock.slot, start_s)
+    return (NEVER, 0.0) if tau == BROKEN else (start_s, tau)
+
+
+@kernel
+def preview(model: Model, state: State, index: int) -> tuple[float, float]:
+    """The start of a visit decided now, or NEVER if it breaks a limit, and its fiducial τ.
+
+    A sequence may be begun only if all of it fits.
+    """
+    start_s, tau = preview_one(model, state, index)
+    if model.rows[index].following != NOTHING and not model.rows[index].follows:
+        trial, last_s = on_trial(state), start_s
+        while last_s < NEVER and model.rows[index].following != NOTHING:
+            try_out(model, trial, index, last_s)
+            index = model.rows[index].following
+            last_s = preview_one(model, trial, index)[0]
+        if last_s == NEVER:
+            return NEVER, 0.0
+    return start_s, tau
+
+
+@subroutine
+def _stand_after(model: Model, state: State, index: int, end_s: float) -> None:
+    clock, row = state.clock[0], model.rows[index]
+    clock.filter_changes = filter_changes_after(state, row, end_s - 1e-6)
+    clock.at, clock.left_s, clock.filter = index, end_s, row.filter
+    clock.x, clock.y, clock.z = row.x, row.y, row.z
+    clock.ra_deg, clock.dec_deg = row.ra_deg, row.dec_deg
+    if depends_on_time(model.mount):
+        clock.axes_deg[0], clock.axes_deg[1] = end_axes_deg(model, row, clock.slot, end_s)
+
+
+@inlined
+def try_out(model: Model, trial: State, index: int, start_s: float) -> None:
+    """Move a trial's clock and pointing past a visit. It counts nothing, and meets no weather."""
+    clock, end_s = trial.clock[0], start_s + model.rows[index].visit_s
+    _stand_after(model, trial, index, end_s)
+    clock.time_s, clock.slot = end_s, slot_at(model, clock.slot, end_s - 1e-6)
 
 
 @inlined
 def deepen(model: Model, state: State, index: int, added_s: float) -> float:
-    """Returns the reward: the rise in the score."""
-    clock, own = state.clock[0], state.rows[index]
-    clock.unfinished -= is_wanted(model, state, index)
+    """Returns the rise in the score, for an objective of depth."""
+    row, own, was_wanted = model.rows[index], state.rows[index], is_wanted(model, state, index)
     own.depth_s += added_s
-    clock.unfinished += is_wanted(model, state, index)
-    reward = value_of(model, model.rows[index], own.depth_s) - own.value
+    finishes = was_wanted and not is_wanted(model, state, index)
+    state.clock[0].unfinished -= finishes
+    reward = value_of(model, row, own.depth_s) - own.value
     own.value += reward
-    clock.score += reward
-    return float(reward)
+    if not model.counts_fields:
+        return float(reward)
+    whole = state.rows[row.whole]
+    whole.progress += reward
+    whole.lacking -= finishes
+    return float(row.whole_worth * (finishes and whole.lacking == 0))
 
 
 @kernel
 def credit(model: Model, state: State, index: int, end_s: float, tau: float) -> float:
-    """Count a visit that has been made. Returns the reward."""
-    clock, row = state.clock[0], model.rows[index]
-    clock.at, clock.left_s, clock.filter = index, end_s, row.filter
-    clock.x, clock.y, clock.z, clock.ra_deg, clock.dec_deg = (
-        row.x,
-        row.y,
-        row.z,
-        row.ra_deg,
-        row.dec_deg,
-    )
+    """Count a visit that has been made. Returns the reward: the rise in the score."""
+    row, own, tonight = model.rows[index], state.rows[index], night_at(end_s - 1e-6)
+    _stand_after(model, state, index, end_s)
     if row.min_gap_s > 0:
-        state.ready_s[row.place] = end_s + row.min_gap_s
-    if depends_on_time(model.mount):
-        clock.axes_deg[0], clock.axes_deg[1] = _end_axes_deg(model, row, clock.slot, end_s)
-    return deepen(model, state, index, row.open_s * tau * (tau >= row.least_tau))
+        state.fields[row.place].ready_s = end_s + row.min_gap_s
+    if row.series != NOTHING:
+        state.rows[row.series].turn_row, state.rows[row.series].turn_night = index, tonight
+    if tau > 0 and tau >= row.least_tau:
+        own.since_night = min(own.since_night, tonight)
+    reward = deepen(model, state, index, row.open_s * tau * (tau >= row.least_tau))
+    if model.counts_epochs:
+        reward = note_visit(model, state, index, end_s - row.visit_s, tau)
+    state.clock[0].score += reward
+    return reward
+
+
+@inlined
+def _take_one(model: Model, state: State, index: int, start_s: float, tau: float) -> float:
+    clock, row = state.clock[0], model.rows[index]
+    end_s = start_s + row.visit_s
+    for slot in range(clock.slot, slot_at(model, clock.slot, end_s - 1e-6) + 1):
+        if model.weather_factor[slot] == 0:
+            move_clock(model, state, model.slots[slot].start_s)
+            return 0.0
+    entry, middle = state.log[clock.visits], slot_at(model, clock.slot, start_s + row.visit_s / 2)
+    entry.row, entry.start_s, entry.tau = index, start_s, tau * model.weather_factor[middle]
+    clock.visits += 1
+    reward = credit(model, state, index, end_s, tau * weather_for(model, row, middle))
+    move_clock(model, state, end_s)
+    return reward
 
 
 @kernel
 def take(model: Model, state: State, index: int) -> tuple[bool, float]:
     """Visit a row, or idle if it is NOTHING or breaks a limit. Returns which, and the reward.
 
-    A visit during which the dome closes is lost: it earns nothing, and is not logged.
+    The rest of its sequence follows. A visit during which the dome closes is lost: it earns
+    nothing, and is not logged.
     """
-    clock = state.clock[0]
+    clock, reward = state.clock[0], 0.0
     start_s, tau = (NEVER, 0.0) if index == NOTHING else preview(model, state, index)
     if start_s == NEVER:
         move_clock(model, state, clock.time_s + _IDLE_S)
         return False, 0.0
-    row = model.rows[index]
-    end_s = start_s + row.visit_s
-    for slot in range(clock.slot, slot_at(model, clock.slot, end_s - 1e-6) + 1):
-        if model.weather_factor[slot] == 0:
-            move_clock(model, state, model.slots[slot].start_s)
-            return True, 0.0
-    entry = state.log[clock.visits]
-    entry.row, entry.start_s = index, start_s
-    entry.tau = tau * model.weather_factor[slot_at(model, clock.slot, start_s + row.visit_s / 2)]
-    clock.visits += 1
-    reward = credit(model, state, index, end_s, entry.tau)
-    move_clock(model, state, end_s)
+    while start_s < NEVER:
+        reward += _take_one(model, state, index, start_s, tau)
+        index = model.rows[index].following
+        if index == NOTHING or clock.time_s > clock.left_s:
+            break
+        start_s, tau = preview_one(model, state, index)
     return True, reward
 
 
@@ -277,21 +249,24 @@ def goes_on(state: State, until_s: float) -> bool:
 
 
 @kernel
-def replay(model: Model, state: State, rows: Ints, not_before_s: Floats) -> None:
-    """Stops at the first visit that cannot be made."""
+def replay(model: Model, state: State, rows: Ints, not_before_s: Floats) -> int:
+    """Returns how many of the visits could be made, before the first that cannot."""
     clock = state.clock[0]
     for visit in range(len(rows)):
-        move_clock(model, state, max(clock.time_s, not_before_s[visit]))
-        take(model, state, rows[visit])
-        if clock.visits == visit:
-            return
+        if clock.visits == visit:  # Or else it came with its sequence.
+            move_clock(model, state, max(clock.time_s, not_before_s[visit]))
+            take(model, state, rows[visit])
+        if clock.visits == visit or state.log[visit].row != rows[visit]:
+            return visit
+    return len(rows)
 
 
 @kernel
 def credit_all(model: Model, state: State, depth_s: Floats) -> None:
     """Count each row's depth from before the survey resumed."""
     for index in range(len(depth_s)):
-        deepen(model, state, index, depth_s[index])
+        reward = deepen(model, state, index, depth_s[index])
+        state.clock[0].score += reward * (not model.counts_epochs)
 
 
 @kernel

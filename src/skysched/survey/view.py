@@ -119,3 +119,9 @@ def is_moonlit(row: Record, slot: Record) -> bool:
     """Whether it is so throughout."""
     limit = slot.cos_moon_least if math.isnan(row.cos_moon_least) else row.cos_moon_least
     return bool(slot.moon_always_up and along(row, slot.moon) > limit)
+
+
+@inlined
+def weather_for(model: Model, row: Record, slot: int) -> float:
+    """The weather's factor on the τ that counts for a row: none, in seeing over its limit."""
+    return float(model.weather_factor[slot] * (model.seeing_arcsec[slot] <= row.max_seeing_arcsec))

@@ -91,6 +91,7 @@ class Limits(Section):
     min_moon_separation_deg: Annotated[float, Field(ge=0, le=180)] | None = None
     full_moon_separation_deg: Annotated[float, Field(ge=0, le=180)] | None = None
     max_sun_altitude_deg: Annotated[float, Field(ge=-90, le=90)] = -18
+    max_filter_changes: Annotated[int, Field(ge=0)] | None = None  # In a night.
 
     @field_validator("max_sun_altitude_deg")
     @classmethod
@@ -122,6 +123,12 @@ class Slew(Section):
     dec_rate_deg_per_s: Rate | None = None
     azimuth_rate_deg_per_s: Rate | None = None
     altitude_rate_deg_per_s: Rate | None = None
+    acceleration_deg_per_s2: Rate | None = None
+    hour_angle_acceleration_deg_per_s2: Rate | None = None
+    dec_acceleration_deg_per_s2: Rate | None = None
+    azimuth_acceleration_deg_per_s2: Rate | None = None
+    altitude_acceleration_deg_per_s2: Rate | None = None
+    dome_rate_deg_per_s: Rate | None = None  # In azimuth, round an alt-az mount.
     wrap_azimuth_deg: Azimuth | None = None
     azimuth_range_deg: tuple[Wound, Wound] | None = None
     meridian_flip_s: Seconds = 0
@@ -144,12 +151,20 @@ class Slew(Section):
     @property
     def axis_rates_deg_per_s(self) -> tuple[float, float]:
         """Around the mount's pole, and towards it."""
-        around, towards = {
-            "great-circle": (None, None),
-            "equatorial": (self.hour_angle_rate_deg_per_s, self.dec_rate_deg_per_s),
-            "alt-az": (self.azimuth_rate_deg_per_s, self.altitude_rate_deg_per_s),
-        }[self.model]
-        return around or self.rate_deg_per_s, towards or self.rate_deg_per_s
+        return self._by_axis("rate_deg_per_s")
+
+    @property
+    def axis_accelerations_deg_per_s2(self) -> tuple[float, float]:
+        """Likewise. Infinite where none is given."""
+        return self._by_axis("acceleration_deg_per_s2")
+
+    def _by_axis(self, key: str) -> tuple[float, float]:
+        axes = {"equatorial": ("hour_angle_", "dec_"), "alt-az": ("azimuth_", "altitude_")}
+        around, towards = (
+            getattr(self, axis + key) or getattr(self, key) or float("inf")
+            for axis in axes.get(self.model, ("", ""))
+        )
+        return around, towards
 
 
 class Instrument(Section):
@@ -190,6 +205,8 @@ class Telescope(Section):
     def _over_fitted(cls, given: Any, field: ValidationInfo) -> Any:
         """What a file leaves out of these is taken from the fit to Blanco's log."""
         fitted = loading.preset("blanco")[str(field.field_name)]
+        if field.field_name == "bands":  # When to retake an exposure is each team's own rule.
+            fitted = {name: band | {"least_tau": 0} for name, band in fitted.items()}
         return loading.merged(fitted, given) if isinstance(given, Mapping) else given
 
     @classmethod

@@ -34,6 +34,9 @@ class Mount(NamedTuple):
     model: int
     around_s_per_deg: float
     towards_s_per_deg: float
+    around_ramp_s: float  # From rest to full speed.
+    towards_ramp_s: float
+    dome_s_per_deg: float
     low_deg: float  # The ends of the cable wrap; infinite if there is none.
     high_deg: float
     flip_s: float
@@ -47,11 +50,15 @@ def mount_of(telescope: Telescope) -> Mount:
     slew, instrument = telescope.slew, telescope.instrument
     model = {"great-circle": GREAT_CIRCLE, "equatorial": EQUATORIAL, "alt-az": ALT_AZ}[slew.model]
     around, towards = slew.axis_rates_deg_per_s
+    around_gain, towards_gain = slew.axis_accelerations_deg_per_s2
     low_deg, high_deg = slew.wrap_deg or (-math.inf, math.inf)
     return Mount(
         model,
         1 / around,
         1 / towards,
+        around / around_gain,
+        towards / towards_gain,
+        (model == ALT_AZ) / (slew.dome_rate_deg_per_s or math.inf),
         float(low_deg),
         float(high_deg),
         float(slew.meridian_flip_s * (model != ALT_AZ)),
@@ -123,14 +130,36 @@ def depends_on_time(mount: Mount) -> bool:
 
 
 @formula
+def axis_s(angle_deg: Numbers, s_per_deg: float, ramp_s: float) -> Numbers:
+    """One axis speeds up, coasts if it reaches full speed, and slows down."""
+    coasting_s = angle_deg * s_per_deg
+    if ramp_s == 0:
+        return coasting_s
+    ramping_s = np.minimum(coasting_s, ramp_s)
+    return 2 * np.sqrt(ramping_s * ramp_s) + coasting_s - ramping_s
+
+
+@formula
+def turn_s(mount: Mount, around_deg: Numbers, towards_deg: Numbers) -> Numbers:
+    """Both axes move at once, and the slower decides."""
+    return np.maximum(
+        axis_s(around_deg, mount.around_s_per_deg, mount.around_ramp_s),
+        axis_s(towards_deg, mount.towards_s_per_deg, mount.towards_ramp_s),
+    )
+
+
+@formula
 def axes_slew_s(mount: Mount, a_deg: Numbers, b_deg: Numbers) -> Numbers:
-    """Both axes move at once, and the slower decides. With a wrap, azimuths are the mount's."""
+    """With a wrap, azimuths are the mount's."""
     around_deg = a_deg[0] - b_deg[0]
     if mount.model != ALT_AZ or mount.high_deg == math.inf:
         around_deg = near_deg(around_deg, 0.0)
-    return np.maximum(
-        abs(around_deg) * mount.around_s_per_deg, abs(a_deg[1] - b_deg[1]) * mount.towards_s_per_deg
-    )
+    slew_s = turn_s(mount, abs(around_deg), abs(a_deg[1] - b_deg[1]))
+    if mount.dome_s_per_deg == 0:
+        return slew_s
+    # A dome takes the short way round, and may go on turning while the mount settles.
+    dome_s = abs(near_deg(around_deg, 0.0)) * mount.dome_s_per_deg
+    return np.maximum(slew_s, dome_s - mount.settle_s)
 
 
 @formula
@@ -139,7 +168,7 @@ def least_slew_s(mount: Mount, a: Record, b: Record) -> Numbers:
     if mount.model == EQUATORIAL:
         return axes_slew_s(mount, (a.ra_deg, a.dec_deg), (b.ra_deg, b.dec_deg))
     if mount.model == GREAT_CIRCLE:
-        return arc_deg(a, b) * mount.around_s_per_deg
+        return axis_s(arc_deg(a, b), mount.around_s_per_deg, mount.around_ramp_s)
     # At best both axes move the aim at right angles, and the sky brings the target closer.
     deg_per_s = math.sqrt(mount.around_s_per_deg**-2 + mount.towards_s_per_deg**-2) + 0.0042
     return arc_deg(a, b) / deg_per_s

@@ -11,8 +11,10 @@ from skysched.learning.environment import Environment, Info
 from skysched.model.plan import Plan
 from skysched.model.problem import Decisions
 from skysched.sources.thesis.form import attempt, default_penalty
+from skysched.survey.model import NOTHING
 from skysched.survey.problem import SurveyProblem
-from skysched.survey.step import NEVER, NOTHING, State, fill_starts, goes_on
+from skysched.survey.state import NEVER, State
+from skysched.survey.step import fill_starts, goes_on
 
 
 class ThesisEnv(Environment):
@@ -60,7 +62,8 @@ class ThesisEnv(Environment):
         }
 
     def _decisions(self) -> Decisions:
-        return self._state.decisions(self.problem.model)
+        result: Decisions = self._state.decisions(self.problem.model)
+        return result
 
     def _text(self, plan: Plan[Any]) -> str:
         depths = zip(

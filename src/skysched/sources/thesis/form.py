@@ -3,17 +3,11 @@
 import numpy as np
 
 from skysched.core.compiled import inlined, kernel
-from skysched.survey.model import Model
+from skysched.survey.model import NOTHING, Model
 from skysched.survey.problem import SurveyProblem
-from skysched.survey.step import (
-    NEVER,
-    NOTHING,
-    State,
-    least_transition_s,
-    move_clock,
-    preview,
-    take,
-)
+from skysched.survey.state import NEVER, State
+from skysched.survey.step import move_clock, preview, take
+from skysched.survey.timing import least_transition_s
 
 
 def default_penalty(survey: SurveyProblem) -> float:

@@ -15,7 +15,8 @@ from skysched.learning.agents import Agent
 from skysched.model.plan import Plan
 from skysched.sources.thesis import tables
 from skysched.sources.thesis.tables import DEPTH_LEVELS, DISCOUNT, TIME_LEVELS, World
-from skysched.survey.step import NEVER, credit, deepen, goes_on
+from skysched.survey.state import NEVER
+from skysched.survey.step import credit, deepen, goes_on
 
 SAMPLES = 16
 TOLERANCE = 1e-6

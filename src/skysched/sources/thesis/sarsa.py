@@ -4,7 +4,8 @@ from skysched.core.arrays import Floats, Ints
 from skysched.core.compiled import kernel
 from skysched.sources.thesis import tables
 from skysched.sources.thesis.tables import DISCOUNT, EXPLORATION, LEARNING_RATE, World
-from skysched.survey.step import NEVER, goes_on
+from skysched.survey.state import NEVER
+from skysched.survey.step import goes_on
 
 act = tables.act
 

@@ -16,7 +16,8 @@ from skysched.sky.brightness import DEFAULT_BAND
 from skysched.sources.thesis.form import attempt, default_penalty
 from skysched.survey.model import Model
 from skysched.survey.problem import SurveyProblem
-from skysched.survey.step import NEVER, State, goes_on
+from skysched.survey.state import NEVER, State
+from skysched.survey.step import goes_on
 
 TIME_LEVELS, DEPTH_LEVELS = 36, 5
 LEARNING_RATE, DISCOUNT, EXPLORATION = 0.4, 0.99, 0.005
@@ -174,8 +175,12 @@ def restart(world: World) -> None:
     world.state.clock[0] = world.start.clock[0]
     for index in range(len(world.level_s)):
         world.state.rows[index] = world.start.rows[index]
-    for field in range(len(world.state.ready_s)):
-        world.state.ready_s[field] = world.start.ready_s[field]
+    for field in range(len(world.state.fields)):
+        world.state.fields[field] = world.start.fields[field]
+    for programme in range(len(world.state.programmes)):
+        world.state.programmes[programme] = world.start.programmes[programme]
+    for entry in range(len(world.state.recent)):
+        world.state.recent[entry] = world.start.recent[entry]
 
 
 @inlined

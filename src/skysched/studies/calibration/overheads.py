@@ -85,6 +85,8 @@ def fit_overheads(pairs: Pairs, base: Telescope) -> dict[str, Any]:
     if slowness := fit.values.pop("slowness", None):
         rates = {key: rate for key, rate in base.slew if key.endswith("deg_per_s") and rate}
         found |= {f"slew.{key}": rate / slowness for key, rate in rates.items()}
+        gains = {key: gain for key, gain in base.slew if key.endswith("deg_per_s2") and gain}
+        found |= {f"slew.{key}": gain / slowness**2 for key, gain in gains.items()}
     return found | {
         key: fit.values[name] for key in KEYS if (name := key.split(".")[1]) in fit.values
     }

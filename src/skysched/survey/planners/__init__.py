@@ -8,7 +8,8 @@ from skysched.core.budget import Budget
 from skysched.model.problem import Decisions
 from skysched.survey.model import Model
 from skysched.survey.problem import SurveyProblem
-from skysched.survey.step import State, goes_on, take
+from skysched.survey.state import State
+from skysched.survey.step import goes_on, take
 
 
 class Dispatcher(ABC):

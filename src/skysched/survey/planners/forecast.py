@@ -2,12 +2,27 @@
 
 from skysched.core.compiled import kernel
 from skysched.survey.forecast import Forecast, nearest_fields, new_forecast, refresh, shortlist
-from skysched.survey.model import Model
+from skysched.survey.model import NOTHING, Model
 from skysched.survey.planners import Dispatcher
-from skysched.survey.step import NOTHING, State, goes_on, take
+from skysched.survey.planners.blocks import ByBlocks
+from skysched.survey.state import State
+from skysched.survey.step import goes_on, take
 
 
 class Forecasting(Dispatcher):
+    """By single visits for depth, and by blocks for cadence."""
+
+    def __init__(self, model: Model, seed: int) -> None:
+        self._planner = (ByBlocks if model.counts_epochs else _ByVisits)(model, seed)
+
+    def choose(self, model: Model, state: State) -> int:
+        return self._planner.choose(model, state)
+
+    def run(self, model: Model, state: State, until_s: float) -> None:
+        self._planner.run(model, state, until_s)
+
+
+class _ByVisits(Dispatcher):
     def __init__(self, model: Model, seed: int) -> None:
         self.forecast = new_forecast(model, nearest_fields(model), offers=1)
 

@@ -1,12 +1,15 @@
 """Schedulers that look one visit ahead."""
 
 from skysched.core.arrays import Records
-from skysched.core.compiled import kernel
-from skysched.survey.model import Model
+from skysched.core.compiled import inlined, kernel
+from skysched.survey.cadence.epochs import prospect
+from skysched.survey.model import NOTHING, Model
 from skysched.survey.planners import Dispatcher
 from skysched.survey.prices import no_prices, worth
-from skysched.survey.step import NEVER, NOTHING, State, goes_on, least_transition_s, preview, take
-from skysched.survey.view import along, fiducial_tau, lobes_at, zenith_and_drift
+from skysched.survey.state import NEVER, State
+from skysched.survey.step import goes_on, preview, take
+from skysched.survey.timing import least_transition_s
+from skysched.survey.view import along, fiducial_tau, lobes_at, weather_for, zenith_and_drift
 
 _SCREEN_MARGIN = 1.002  # The screen puts every visit at the same time.
 
@@ -35,7 +38,7 @@ class GreedyRate(Greedy):
 @kernel
 def _choose(model: Model, state: State, prices: Records, by_rate: bool) -> int:
     clock, chosen, most = state.clock[0], NOTHING, 0.0
-    weather_factor, waited_s = model.weather_factor[clock.slot], clock.time_s - clock.left_s
+    waited_s = clock.time_s - clock.left_s
     zenith = zenith_and_drift(model, clock.slot, clock.time_s + model.lead_s)[0]
     for field in model.fields:
         height = along(field, zenith)
@@ -44,8 +47,9 @@ def _choose(model: Model, state: State, prices: Records, by_rate: bool) -> int:
         lobes = lobes_at(model, field, clock.slot)
         for index in range(field.first_row, field.stop_row):
             row = model.rows[index]
+            weather_factor = weather_for(model, row, clock.slot)
             tau = weather_factor * fiducial_tau(model, row.band, clock.slot, height, lobes)
-            hope = worth(model, state, index, prices[index], tau * _SCREEN_MARGIN)
+            hope = _reward(model, state, index, prices, tau * _SCREEN_MARGIN)
             if hope <= most * (row.visit_s if by_rate else 1.0):
                 continue
             if by_rate:
@@ -53,7 +57,7 @@ def _choose(model: Model, state: State, prices: Records, by_rate: bool) -> int:
                 if hope <= most * (row.visit_s + moving_s):
                     continue
             start_s, tau = preview(model, state, index)
-            merit = worth(model, state, index, prices[index], weather_factor * tau)
+            merit = _reward(model, state, index, prices, weather_factor * tau)
             if by_rate:
                 merit /= start_s + row.visit_s - clock.time_s
             if start_s < NEVER and merit > most:
@@ -65,3 +69,11 @@ def _choose(model: Model, state: State, prices: Records, by_rate: bool) -> int:
 def _run(model: Model, state: State, prices: Records, by_rate: bool, until_s: float) -> None:
     while goes_on(state, until_s):
         take(model, state, _choose(model, state, prices, by_rate))
+
+
+@inlined
+def _reward(model: Model, state: State, index: int, prices: Records, tau: float) -> float:
+    """For cadence, a pair's first visit is credited with its part, or none would be made."""
+    if model.counts_epochs:
+        return prospect(model, state, index, tau)
+    return worth(model, state, index, prices[index], tau)

@@ -3,9 +3,10 @@
 from skysched.core.arrays import Ints
 from skysched.core.compiled import kernel
 from skysched.core.randomness import below, new_stream
-from skysched.survey.model import Model
+from skysched.survey.model import NOTHING, Model
 from skysched.survey.planners import Dispatcher
-from skysched.survey.step import NEVER, NOTHING, State, goes_on, is_wanted, preview, take
+from skysched.survey.state import NEVER, State
+from skysched.survey.step import goes_on, is_wanted, preview, take
 
 
 class Random(Dispatcher):

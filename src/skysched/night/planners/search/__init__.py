@@ -19,6 +19,7 @@ from skysched.night.orienteering import Orienteering
 from skysched.night.planners.search.annealing import Chain, anneal, anneal_in_time, new_chain
 from skysched.night.planners.search.neighbours import Neighbours, neighbours_of
 from skysched.night.planners.search.seeds import by_peak, by_regret
+from skysched.night.planners.search.thrift import within_filter_budget
 from skysched.night.planners.search.waits import gathered, with_time_to_spare
 from skysched.night.route import Route, copy_route, new_route, totals
 
@@ -36,6 +37,10 @@ _ROUNDS = 80
 
 
 def schedule(night: Orienteering, budget: Budget, seed: int) -> Decisions:
+    return within_filter_budget(_search, night, budget, seed)
+
+
+def _search(night: Orienteering, budget: Budget, seed: int) -> Decisions:
     model, nodes = night.model, observable(night.model)
     if not len(nodes):
         return new_route(model).decisions(model)
