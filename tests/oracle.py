@@ -150,15 +150,14 @@ def _limits(plan, telescope, start, end, samples, own):
 def _timing(plan, telescope, start, end, own):
     slew, instrument = telescope["slew"], telescope["instrument"]
     ra_deg, dec_deg, count = (np.asarray(plan[key]) for key in ("ra_deg", "dec_deg", "count"))
-    rate, wraps = slew["rate_deg_per_s"], {}
+    wraps = {}
     if slew["model"] == "great-circle":
         places = SkyCoord(ra_deg, dec_deg, unit="deg")
-        slew_s = places[:-1].separation(places[1:]).deg / rate
+        slew_s = _axis_s(slew, "", places[:-1].separation(places[1:]).deg)
     elif slew["model"] == "equatorial":
         slew_s = np.maximum(
-            np.abs((np.diff(ra_deg) + 180) % 360 - 180)
-            / (slew["hour_angle_rate_deg_per_s"] or rate),
-            np.abs(np.diff(dec_deg)) / (slew["dec_rate_deg_per_s"] or rate),
+            _axis_s(slew, "hour_angle_", np.abs((np.diff(ra_deg) + 180) % 360 - 180)),
+            _axis_s(slew, "dec_", np.abs(np.diff(dec_deg))),
         )
     else:
         left, reached = (seen(telescope["site"], ra_deg, dec_deg, time) for time in (end, start))
@@ -181,9 +180,12 @@ def _timing(plan, telescope, start, end, own):
             turn_deg = tracked_deg[1:, 0] - tracked_deg[:-1, -1]
         unsure_deg = ARCMIN_DEG * (1 / np.cos(left.alt.rad) + 1 / np.cos(reached.alt.rad))
         slew_s = np.maximum(
-            (np.abs(turn_deg) - unsure_deg) / (slew["azimuth_rate_deg_per_s"] or rate),
-            (np.abs(reached.alt.deg - left.alt.deg) - 2 * ARCMIN_DEG)
-            / (slew["altitude_rate_deg_per_s"] or rate),
+            _axis_s(slew, "azimuth_", np.abs(turn_deg) - unsure_deg),
+            _axis_s(slew, "altitude_", np.abs(reached.alt.deg - left.alt.deg) - 2 * ARCMIN_DEG),
+        )
+        dome_deg = np.abs((turn_deg + 180) % 360 - 180) - unsure_deg
+        slew_s = np.maximum(
+            slew_s, dome_deg / (slew["dome_rate_deg_per_s"] or np.inf) - slew["settle_s"]
         )
     if slew["meridian_flip_s"] and slew["model"] != "alt-az":
         left, reached = (
@@ -198,10 +200,25 @@ def _timing(plan, telescope, start, end, own):
     needed_s = (np.max if instrument["overheads"] == "parallel" else np.sum)(parts_s, axis=0)
     needed_s = needed_s + own("acquisition_s", instrument["acquisition_s"])[1:]
     length_s = count * plan["exposure_s"] + (count - 1) * instrument["readout_s"]
+    night = np.asarray(plan["night"]) if "night" in plan else np.ones(len(count), int)
+    most = telescope["limits"]["max_filter_changes"]
+    by_night = np.bincount(night[1:], changes & (np.diff(night) == 0))
     return wraps | {
+        "filter changes": by_night <= (np.inf if most is None else most),
         "transition": (start[1:] - end[:-1]).sec >= needed_s - 0.003,
         "length": np.abs((end - start).sec - length_s) < 0.003,
     }
+
+
+def _axis_s(slew, axis, angle_deg):
+    """A triangle of speed against time, or a trapezium."""
+    rate, gain = (
+        slew[axis + key] or slew[key] for key in ("rate_deg_per_s", "acceleration_deg_per_s2")
+    )
+    if gain is None:
+        return angle_deg / rate
+    short = angle_deg < rate**2 / gain
+    return np.where(short, 2 * np.sqrt(angle_deg.clip(0) / gain), angle_deg / rate + rate / gain)
 
 
 def _tracked_deg(site, ra_deg, dec_deg, start, end):

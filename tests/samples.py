@@ -71,6 +71,8 @@ def random_telescope(seed):
             "altitude_rate_deg_per_s": random.uniform(0.3, 3),
             "wrap_azimuth_deg": random.uniform(0, 360) if seed % 2 else None,
             "settle_s": random.uniform(0, 20),
+            "acceleration_deg_per_s2": 0.05 * (1 + seed % 7) if seed % 4 > 1 else None,
+            "dome_rate_deg_per_s": 0.5 if seed % 5 == 0 else None,
         },
         instrument={
             "readout_s": random.uniform(0, 60),

@@ -1,6 +1,9 @@
 import json
 
+import numpy as np
 import pytest
+
+from skysched import read_log
 
 SEASON = (
     "--telescope",
@@ -48,3 +51,30 @@ def test_the_summary_reads_as_text(run, fields):
     out = run("survey", fields, *SEASON).out
     for words in ("goal objective", "At goal", "Shutter open", "mean slew", "of the best possible"):
         assert words in " ".join(out.split())
+
+
+def test_tonights_script_is_cut_from_a_season_with_a_cadence_and_shares(run, saved):
+    rows = [f"F{n},{120 + n % 20 * 4},{-50 + n // 20 * 4},30,{'ab'[n % 2]}" for n in range(200)]
+    listed = saved("\n".join(["name,ra,dec,exptime,Program", *rows]))
+    shares = saved("Allocations\n\nProgramme;Share\nA;60%\nB;40 %\n", "shares.csv")
+    words = "--telescope", "rubin", "--date", "2027-03-01", "--nights", 9, "--bands", "ugrizy"
+    words += "--cadence", 2, "--pair-gap", "900,2400", "--programmes", shares
+    result = run(
+        "survey",
+        listed,
+        *words,
+        "--write-nights",
+        1,
+        "-o",
+        "tonight.csv",
+        "-o",
+        "all.html",
+        "--json",
+    )
+    summary, tonight = json.loads(result.out), read_log("tonight.csv")
+    assert 900 <= summary["median_pair_gap_s"] <= 2400
+    assert set(summary["programmes"]) == {"a", "b"}
+    assert 0 < len(tonight) < summary["visits"] / 3
+    assert np.ptp(tonight.start_s) < 43_200
+    assert run("check", "tonight.csv", listed, *words).status == 0
+    assert "--pair-gap" in run("survey", listed, *words, "--pair-gap", "20min").err

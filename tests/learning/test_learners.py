@@ -41,7 +41,7 @@ def lure():
 @pytest.fixture(scope="module")
 def setting_field():
     """The low field is about to set, and greedy turns to it too late. With its best score."""
-    fields = Targets(ra_deg=[118, 165], dec_deg=-30, exposure_s=900, priority=[1.1, 1])
+    fields = Targets(ra_deg=[118, 165], dec_deg=-30, exposure_s=900, priority=[1.1**4, 1])
     telescope = Telescope.load(EXAMPLES / "thesis.toml")
     survey = Survey(fields, telescope, "2027-03-10", 1, start="04:20Z", end="06:27Z", sky="simple")
     scores = []

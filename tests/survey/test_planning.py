@@ -84,7 +84,9 @@ def test_the_kernels_tables_agree_with_the_full_sky():
 
 
 @settings(max_examples=20)
-@given(st.integers(0, 10**6), st.sampled_from(["volume", "goal", np.log1p]), st.booleans())
+@given(
+    st.integers(0, 10**6), st.sampled_from(["volume", "goal", "complete", np.log1p]), st.booleans()
+)
 def test_the_bound_is_never_below_the_brute_force_optimum(seed, objective, mixed):
     random = np.random.default_rng(seed)
     fields = Targets(

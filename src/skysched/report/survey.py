@@ -65,7 +65,8 @@ def _facts(plan: Plan[SurveyProblem], summary: dict[str, Any]) -> list[str]:
     ]
     if len(plan):
         facts.append(
-            f"{len(plan):,} visits, {summary['retakes']:,} of them to be retaken. Mean airmass "
+            f"{counted(len(plan), 'visit')}, {summary['retakes']:,} of them to be "
+            "retaken. Mean airmass "
             f"{summary['mean_airmass']:.2f}, mean τ {summary['mean_tau']:.2f}, mean slew "
             f"{summary['mean_slew_deg'] or 0:.1f}°, "
             f"{summary['filter_changes_a_night']:.1f} filter changes a night, and at most "

@@ -69,6 +69,7 @@ def draw_cadence(plan: Plan[SurveyProblem], canvas: Canvas) -> None:
     gaps_d = epochs.gap_d[np.isfinite(epochs.gap_d)].clip(max=longest_d)
     left.hist(gaps_d, np.arange(longest_d + 1) + 0.5, rwidth=0.85)
     left.set(xlabel=f"Nights since the last epoch ({longest_d}: or more)", ylabel="Epochs")
+    left.locator_params(axis="x", integer=True)
     pairs_min = epochs.pair_gap_s[np.isfinite(epochs.pair_gap_s)] / 60
     right.hist(
         pairs_min, np.linspace(model.least_pair_gap_s - 1, model.most_pair_gap_s + 1, 41) / 60

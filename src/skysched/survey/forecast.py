@@ -10,7 +10,7 @@ from skysched.core.arrays import Ints, Records, records
 from skysched.core.compiled import inlined, subroutine
 from skysched.core.times import DAY_S
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC
-from skysched.survey.merit import merit_of, usual_taus
+from skysched.survey.merit import merit_of, pressure_of, usual_taus
 from skysched.survey.model import NOTHING, Model
 from skysched.survey.moments import MOMENT, sample_moments
 from skysched.survey.patience import least_taus
@@ -27,6 +27,7 @@ from skysched.survey.view import (
     weather_for,
     zenith_and_drift,
 )
+from skysched.telescope.mount import changes_filter
 
 _REFRESH_SHARE = 0.4  # Of the time that is left.
 _PRIOR_S = 6e4  # Until it has seen more, the forecast leans on this much clear time.
@@ -35,7 +36,9 @@ _NEAR_FIELDS = 32
 _ROWS_A_LOOK = 150
 _MOST_TURNS = 70  # Decisions after which every field has been looked at.
 _SHORT_SLEW = 0.013  # Of a visit's time. Up to it, a slew is charged in full.
+_FILTER_WEAR = 0.01  # Even where it takes no time, a filter is not changed for less.
 _LONG_SLEW_SHARE = 0.07
+_LONG_SLEW_SHARE_FOR_GOALS = 0.3  # What draws the telescope far off is often one row to finish.
 
 _OFFER = [("row", "i8"), ("merit", "f8"), ("rate", "f8"), ("start_s", "f8"), ("tau", "f8")]
 _MEMORY = [
@@ -44,6 +47,7 @@ _MEMORY = [
     ("empty_slot", "i8"),
     ("poor", "f8"),
     ("good", "f8"),
+    ("pressure", "f8"),
 ]
 
 
@@ -122,7 +126,8 @@ def _charged_s(model: Model, index: int, moving_s: float) -> float:
     row = model.rows[index]
     extra_s = max(moving_s - (row.cycle_s - row.visit_s), 0.0)
     short_s = _SHORT_SLEW * row.cycle_s
-    return float(row.cycle_s + min(extra_s, short_s + _LONG_SLEW_SHARE * (extra_s - short_s)))
+    share = _LONG_SLEW_SHARE if model.saturation > 1 else _LONG_SLEW_SHARE_FOR_GOALS
+    return float(row.cycle_s + min(extra_s, short_s + share * (extra_s - short_s)))
 
 
 @inlined
@@ -150,6 +155,7 @@ def _admit(
     tau *= weather_for(model, model.rows[index], clock.slot)
     gain = merit_of(model, state, forecast.prices, forecast.memory[0], index, tau)
     merit = gain / _charged_s(model, index, start_s - clock.time_s)
+    merit *= 1 - _FILTER_WEAR * changes_filter(clock.filter, model.rows[index].filter)
     if merit <= bar:
         return count
     place = count = min(count, len(best) - 1)
@@ -200,6 +206,8 @@ def shortlist(model: Model, state: State, forecast: Forecast) -> int:
         for field in forecast.near[model.rows[clock.at].place]:
             count = _consider(model, state, forecast, field, zenith, count)
     memory.turn += 1
+    if model.counts_fields and memory.turn % (len(model.rows) // 1000 + 1) == 0:
+        memory.pressure = pressure_of(model, state, memory)
     stride = min(len(model.rows) // _ROWS_A_LOOK + 1, _MOST_TURNS)
     if count == 0 and memory.empty_slot != clock.slot:
         stride = 1

@@ -5,20 +5,23 @@ import math
 import numpy as np
 
 from skysched.core.arrays import Record, Records
-from skysched.core.compiled import inlined
+from skysched.core.compiled import inlined, subroutine
 from skysched.survey.cadence.epochs import prospect
-from skysched.survey.model import Model
+from skysched.survey.model import SLOT_S, Model
 from skysched.survey.patience import MARGIN
 from skysched.survey.prices import worth
-from skysched.survey.state import State
+from skysched.survey.state import State, night_at
+from skysched.survey.step import is_wanted
 
 # Nudges, for where prices leave a choice: towards even depth, a better τ for a single exposure,
 # and for `complete`, rows that are begun and fields whose other bands are.
 _EVENNESS = 0.03
 _QUALITY = 0.1
 _BEGUN = 0.1
+_URGENCY = 1.5  # And as the time left runs short, any field that is begun.
 _OTHERS_BEGUN = 1.5
 
+_SAME_NIGHT = 0.08  # For `goal`: a row's visits calibrate better on different nights.
 _OVERSHOOT = 0.25  # Of a poor visit: what a row's last one wastes.
 _DIVISIBLE = 0.25  # How far a row's lack counts as it is, and not as whole visits.
 
@@ -46,17 +49,35 @@ def merit_of(
     elif priced.forecast_s * row.per_scale >= 1 or model.counts_fields:
         lacking_s = 1 / row.per_scale - own.depth_s
         after_s = _to_finish_s(row, lacking_s - tau * row.open_s, memory)
-        gain = priced.price * (_to_finish_s(row, lacking_s, memory) - after_s)
+        price = priced.price if priced.forecast_s > 0 else row.weight * row.per_scale
+        gain = price * (_to_finish_s(row, lacking_s, memory) - after_s)
     if tau < MARGIN * row.least_tau:
         gain *= 0.5  # It may well be retaken.
-    if model.counts_fields:
+    if not model.counts_fields:
+        gain *= 1 - _SAME_NIGHT * (own.last_night == night_at(state.clock[0].time_s))
+    else:
         others = (state.rows[row.whole].progress - own.value) / max(
             row.whole_worth - row.weight, row.weight / 2
         )
-        gain *= (1 + _BEGUN * own.depth_s * row.per_scale) * math.exp(
-            _OTHERS_BEGUN * min(others, 1.0)
-        )
+        gain *= (
+            1
+            + _BEGUN * own.depth_s * row.per_scale
+            + _URGENCY * memory.pressure * (state.rows[row.whole].progress > 0)
+        ) * math.exp(_OTHERS_BEGUN * min(others, 1.0))
     return float(gain)
+
+
+@subroutine
+def pressure_of(model: Model, state: State, memory: Record) -> float:
+    """The share of the time left that would go to finishing the fields already begun."""
+    owed_s = 0.0
+    for index, row in enumerate(model.rows):
+        if state.rows[row.whole].progress > 0 and is_wanted(model, state, index):
+            lacking_s = _to_finish_s(row, 1 / row.per_scale - state.rows[index].depth_s, memory)
+            owed_s += row.cycle_s * max(
+                lacking_s * row.per_best_tau / (memory.poor * row.open_s), 1.0
+            )
+    return min(owed_s / (SLOT_S * (len(model.slots) - state.clock[0].slot)), 2.0)
 
 
 @inlined

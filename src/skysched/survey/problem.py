@@ -183,9 +183,7 @@ class SurveyProblem(SkyProblem):
         return np.bincount(visits.target, self.added_s(visits), len(self.targets)) + self._held_s
 
     def dropped(self, visits: Visits) -> list[Dropped]:
-        return unvisited(
-            self.requests, self.model, np.append(visits.target, self.done_before.target)
-        )
+        return unvisited(self.requests, self.model, Visits.joined([self.done_before, visits]))
 
     def columns(self, visits: Visits) -> Columns:
         tiling = self.targets.tiling

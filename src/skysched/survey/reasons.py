@@ -6,8 +6,10 @@ import numpy as np
 
 from skysched.core.arrays import Floats, Ints, Record, Records
 from skysched.core.compiled import kernel
+from skysched.core.times import DAY_S
 from skysched.model.reasons import Dropped, obstacles
 from skysched.model.requests import Requests
+from skysched.model.visits import Visits
 from skysched.survey.model import NOTHING, Model
 from skysched.survey.moments import mount_may_reach, sample_moments, tau_in
 from skysched.survey.patience import MARGIN
@@ -16,9 +18,9 @@ _SAMPLES = 400
 _MOST_TRACED = 300_000  # Rows × nights whose windows are worked out exactly.
 
 
-def unvisited(requests: Requests, model: Model, visited: Ints) -> list[Dropped]:
+def unvisited(requests: Requests, model: Model, visits: Visits) -> list[Dropped]:
     """A sample of moments shows which rows are ever up. Only for the others is a limit blamed."""
-    rows, fields = model.rows, requests.targets
+    rows, fields, visited = model.rows, requests.targets, visits.target
     absent = np.flatnonzero((rows.weight > 0) & ~np.isin(rows.target, visited))
     absent = absent[np.argsort(rows.target[absent])]
     slots = np.arange(len(model.slots))
@@ -31,7 +33,8 @@ def unvisited(requests: Requests, model: Model, visited: Ints) -> list[Dropped]:
         _some_nights(requests, len(hidden)), hidden, rows.visit_s[np.argsort(rows.target)]
     )
     sharpest_arcsec = model.seeing_arcsec[model.weather_factor > 0].min(initial=np.inf)
-    waiting = (rows.previous != NOTHING) & ~np.isin(rows.target[rows.previous], visited)
+    earlier = visited[~(visits.start_s > requests.calendar.noon_s + DAY_S * model.slots[-1].night)]
+    waiting = (rows.previous != NOTHING) & ~np.isin(rows.target[rows.previous], earlier)
     begun = set(rows.place[np.isin(rows.target, visited)].tolist())
 
     def reason(row: Record, tau: float, waits: bool) -> tuple[str, str]:
@@ -55,7 +58,7 @@ def unvisited(requests: Requests, model: Model, visited: Ints) -> list[Dropped]:
             return "waiting for an earlier tiling", ""
         return "not chosen", "the time went to rows that gain more"
 
-    found = {}  # A field's bands that share a reason are told once.
+    found: dict[Dropped, None] = {}  # A field's bands that share a reason are told once.
     for row, tau, waits in zip(
         rows[absent].view(np.ndarray), best_tau.tolist(), waiting[absent].tolist(), strict=True
     ):

@@ -26,9 +26,7 @@ class Effort(NamedTuple):
     bidders: int
     moments: int
     rounds: int
-    near: float = (
-        1.0  # A band's rows are priced on the moments in which it bids this near the best.
-    )
+    near: float  # A band is priced on the moments in which it bids this near the best.
 
 
 class _Market(NamedTuple):

@@ -31,6 +31,7 @@ _CLOCK = [
 _ROW = [
     ("depth_s", "f8"),
     ("value", "f8"),
+    ("last_night", "f8"),
     ("visits", "i8"),
     ("since_night", "f8"),  # Of its first exposure that counted.
     # These are kept by one row for the others of its field, or of its tilings.
@@ -83,7 +84,14 @@ def blank_state(model: Model, most_visits: int, allotted_s: Floats) -> State:
     in_a_gap = int(model.most_pair_gap_s / model.rows.cycle_s.min()) + 2
     return State(
         records(2, _CLOCK, at=NOTHING, filter=ANY_FILTER, left_s=-NEVER, unfinished=wanted.sum()),
-        records(len(wanted), _ROW, lacking=lacking, since_night=NEVER, turn_night=-NEVER),
+        records(
+            len(wanted),
+            _ROW,
+            lacking=lacking,
+            last_night=-NEVER,
+            since_night=NEVER,
+            turn_night=-NEVER,
+        ),
         records(len(model.fields), _FIELD, ready_s=-NEVER, seen_s=-NEVER, epoch_night=-NEVER),
         records(most_visits, _VISIT),
         records(min(in_a_gap, _MOST_RECENT), RECENT, start_s=-NEVER),

@@ -193,6 +193,7 @@ def credit(model: Model, state: State, index: int, end_s: float, tau: float) -> 
     """Count a visit that has been made. Returns the reward: the rise in the score."""
     row, own, tonight = model.rows[index], state.rows[index], night_at(end_s - 1e-6)
     _stand_after(model, state, index, end_s)
+    own.last_night = tonight
     if row.min_gap_s > 0:
         state.fields[row.place].ready_s = end_s + row.min_gap_s
     if row.series != NOTHING:

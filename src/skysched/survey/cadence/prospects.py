@@ -63,15 +63,17 @@ def fill_prospects(
             own.keenness = 0.0
         if own.keenness == 0:
             continue
-        waiting = 0.0
+        # An early epoch pays in full for the one that it puts off, so spare time stays spare.
+        waiting, carry = (
+            0.0,
+            own.carry * (constants.carry if gap_d >= field.cadence_d else 1 / constants.caution),
+        )
         for period in range(PERIODS):
             moment, offer = periods[period], market.offers[number, 0, period]
             if offer > 0 and moment.time_s > clock.time_s + constants.later * block_s:
                 cost = moment.rate * field.epoch_s / market.nights[0].quality
-                waiting = max(
-                    waiting, later * (own.keenness * offer - cost) + constants.carry * own.carry
-                )
-        own.base, own.pace = constants.carry * own.carry - constants.waiting * waiting, 1.0
+                waiting = max(waiting, later * (own.keenness * offer - cost) + carry)
+        own.base, own.pace = carry - constants.waiting * waiting, 1.0
         if allotted_s < NEVER:
             programme = state.programmes[field.programme]
             behind_s = spent_s * programme.allotted_s / allotted_s - programme.spent_s
