@@ -145,7 +145,7 @@ def moves_s(observations_deg, mjd, bands):
             np.array([dec]),
             when,
             rot_tel_pos=np.zeros(1),
-            bandname=band,
+            bandname=np.array([band]),
             update_tracking=True,
         )
         found_s.append(max(float(np.ravel(slew_s)[0]), mount.readtime) * (wait < 0.3))

@@ -3,7 +3,7 @@
 import math
 
 from skysched.core.arrays import Record
-from skysched.core.compiled import inlined, subroutine
+from skysched.core.compiled import inlined, kernel, subroutine
 from skysched.survey.cadence.constants import Constants
 from skysched.survey.cadence.desk import Desk
 from skysched.survey.cadence.epochs import earning
@@ -30,7 +30,7 @@ _SEEDS = 3
 _SPARE_S = 30.0  # Kept inside the pair gap and the night, for the error in a path's length.
 
 
-@subroutine
+@kernel
 def plan_block(model: Model, state: State, market: Market, desk: Desk) -> None:
     """Set `block` and `queue` to the best block or sequence that can begin now, if there is one."""
     clock, block = state.clock[0], desk.block[0]
@@ -165,7 +165,7 @@ def _route_pair(
                     length,
                     second,
                 )
-                block.turn_s, block.next_s = turn_s, block.began_s + 0.7 * paced_s
+                block.turn_s, block.next_s = turn_s, block.began_s + max(0.7 * paced_s, 1.0)
                 for stop in range(length):
                     desk.queue[stop] = graph.nodes[graph.path[stop + 1]].rows[0]
             reverse(graph.path, 1, length)
@@ -242,4 +242,4 @@ def _weigh_sequences(model: Model, state: State, market: Market, desk: Desk) -> 
                 1,
                 field.first_row,
             )
-            block.turn_s, block.next_s = end_s, block.began_s
+            block.turn_s, block.next_s = end_s, block.began_s + 1.0

@@ -1,6 +1,8 @@
 """The cadence planner's constants. `benchmarks/tuning.py` finds them on generated surveys."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Mapping
+from typing import NamedTuple, Self
 
 
 class Constants(NamedTuple):
@@ -17,3 +19,27 @@ class Constants(NamedTuple):
     waiting: float = 0.9  # And of that other chance tonight.
     change: float = 2.5  # The weight of a filter change that begins a block.
     rate: float = 1.0  # The price of a slew, against the least gain that a block would take.
+    # What a field gains besides, as shares of its worth, unless its epoch would be early:
+    due: float = 0.0
+    late: float = 0.0  # For each cadence that it is overdue, until it lapses.
+    lapsed: float = 0.0
+    setting: float = 0.0  # For each radian of hour angle.
+    low: float = 0.0  # For each unit by which the sine of its altitude is under 1.
+
+    def moved(self, steps: Mapping[str, float]) -> Self:
+        """With some constants changed by so many of their `STEPS`."""
+        values = self._asdict()
+        for name, count in steps.items():
+            step = STEPS[name] * min(max(count, -_MOST_STEPS), _MOST_STEPS)
+            values[name] = values[name] + step if name in _ADDED else values[name] * math.exp(step)
+        return type(self)(**values)
+
+
+# A step costs a few tenths of a percent. `early` has none: it keeps the cadence that was asked for.
+STEPS = {
+    "pass_s": 0.25, "smoothing": 0.3, "supply": 0.08, "caution": 0.1, "persistence": 0.35,
+    "later": 0.35, "carry": 0.2, "waiting": 0.15, "change": 0.6, "rate": 0.4,
+    "due": 0.08, "late": 0.08, "lapsed": 0.08, "setting": 0.06, "low": 0.2,
+}  # fmt: skip
+_ADDED = {"persistence", "due", "late", "lapsed", "setting", "low"}
+_MOST_STEPS = 4.0

@@ -2,36 +2,35 @@
 
 from skysched.core.arrays import Record
 from skysched.core.compiled import inlined, kernel, subroutine
-from skysched.core.times import DAY_S
-from skysched.survey.cadence.blocks import plan_block
 from skysched.survey.cadence.desk import Desk
 from skysched.survey.cadence.epochs import earning, recent
-from skysched.survey.cadence.market import Market
 from skysched.survey.model import NOTHING, Model
 from skysched.survey.state import NEVER, State, night_at, on_trial
 from skysched.survey.step import goes_on, move_clock, preview, preview_one, take
 from skysched.survey.view import weather_for
 
+NEEDS_A_BLOCK = -2
+
 
 @kernel
-def choose_in_block(model: Model, state: State, market: Market, desk: Desk) -> int:
-    """The row to visit next, or NOTHING. It may move the clock, to wait for a pair's least gap."""
+def choose_in_block(model: Model, state: State, desk: Desk) -> int:
+    """A row, NOTHING or NEEDS_A_BLOCK. To wait for a pair's least gap, it moves the clock."""
+    clock, tonight = state.clock[0], night_at(state.clock[0].time_s)
     index = _opening(model, state, desk)
     if index == NOTHING:
         index = _closing(model, state, desk.block[0])
-    if (
-        index == NOTHING
-        and desk.block[0].next_s <= state.clock[0].time_s < (market.first_night + 1) * DAY_S
-    ):
-        plan_block(model, state, market, desk)
-        index = _opening(model, state, desk)
-    return index
+    free = desk.block[0].next_s <= clock.time_s and night_at(clock.time_s) == tonight
+    return NEEDS_A_BLOCK if index == NOTHING and free else index
 
 
 @kernel
-def run_blocks(model: Model, state: State, market: Market, desk: Desk, until_s: float) -> None:
+def run_block(model: Model, state: State, desk: Desk, until_s: float) -> None:
+    """Until this time, or until the next block is to be planned."""
     while goes_on(state, until_s):
-        take(model, state, choose_in_block(model, state, market, desk))
+        index = choose_in_block(model, state, desk)
+        if index == NEEDS_A_BLOCK:
+            return
+        take(model, state, index)
 
 
 @subroutine

@@ -6,6 +6,8 @@ import numpy as np
 
 from skysched.core.arrays import Floats, Record
 from skysched.core.compiled import inlined, subroutine
+from skysched.sky.ephemeris import TURN_RAD_PER_S
+from skysched.survey.cadence.constants import Constants
 from skysched.survey.cadence.desk import Desk
 from skysched.survey.cadence.epochs import earning
 from skysched.survey.cadence.market import PERIODS, Market, keenness
@@ -74,6 +76,15 @@ def fill_prospects(
                 cost = moment.rate * field.epoch_s / market.nights[0].quality
                 waiting = max(waiting, later * (own.keenness * offer - cost) + carry)
         own.base, own.pace = carry - constants.waiting * waiting, 1.0
+        if gap_d >= field.cadence_d:
+            lean = _lean(
+                constants,
+                gap_d / field.cadence_d,
+                along(field, zeniths[0]),
+                along(field, zeniths[1]),
+                second_s - first_s,
+            )
+            own.base += now * field.epoch_worth * lean
         if allotted_s < NEVER:
             programme = state.programmes[field.programme]
             behind_s = spent_s * programme.allotted_s / allotted_s - programme.spent_s
@@ -81,6 +92,15 @@ def fill_prospects(
         if not field.sequence:
             for turn in range(2):
                 _fill_earnings(model, state, desk, field, number, turn, slots[turn], zeniths[turn])
+
+
+@inlined
+def _lean(
+    constants: Constants, cadences: float, height: float, later_height: float, between_s: float
+) -> float:
+    lateness = constants.lapsed if cadences > 2 else constants.late * (cadences - 1)
+    setting = (height - later_height) / (TURN_RAD_PER_S * max(between_s, 1.0))
+    return constants.due + lateness + constants.setting * setting + constants.low * (1 - height)
 
 
 @inlined
