@@ -7,5 +7,13 @@ import lazy_loader
 # `skysched --help` need not wait for Numba.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-gymnasium.register("skysched/Night-v0", "skysched.api.environments:night")
-gymnasium.register("skysched/Survey-v0", "skysched.api.environments:survey")
+gymnasium.register(
+    "skysched/Night-v0",
+    "skysched.api.environments:night",
+    vector_entry_point="skysched.api.environments:nights",
+)
+gymnasium.register(
+    "skysched/Survey-v0",
+    "skysched.api.environments:survey",
+    vector_entry_point="skysched.api.environments:surveys",
+)

@@ -92,7 +92,7 @@ def test_an_agent_is_refused_for_another_problem():
 
 
 def test_a_later_format_is_refused(tmp_path):
-    np.savez(tmp_path / "agent.npz", header=json.dumps({"version": 2}))
+    np.savez(tmp_path / "agent.npz", header=json.dumps({"version": 3}))
     with pytest.raises(InputError, match="later skysched"):
         read_agent(tmp_path / "agent.npz")
 

@@ -1,35 +1,73 @@
-"""What `gymnasium.make` calls for `skysched/Night-v0` and `skysched/Survey-v0`."""
+"""What `gymnasium.make` and `make_vec` call for `skysched/Night-v0` and `skysched/Survey-v0`."""
 
 from functools import partial
 from typing import Any
 
+from gymnasium.vector import SyncVectorEnv, VectorEnv
+
+from skysched import families
 from skysched.api.solving import Plan
 from skysched.core.errors import InputError, suggest
-from skysched.families import FAMILIES
-from skysched.learning.environment import CandidatesEnv, Environment
+from skysched.learning.environment import CandidatesEnv, Draw, Environment, PhysicalEnv
+from skysched.learning.learner import ProblemDistribution
+from skysched.learning.vector import PhysicalVectorEnv
 from skysched.model.problem import Problem
 from skysched.sources.poster.environment import PosterEnv
 from skysched.sources.thesis.environment import ThesisEnv
 
-_FORMS: dict[str, dict[str, type[Environment]]] = {
-    "night": {"candidates": CandidatesEnv, "poster": PosterEnv},
-    "survey": {"candidates": CandidatesEnv, "thesis": ThesisEnv},
+# Each form's environment, and the family that it draws from by default.
+_FORMS: dict[str, dict[str, tuple[type[Environment], Draw]]] = {
+    "night": {
+        "candidates": (CandidatesEnv, families.random_night),
+        "physical": (PhysicalEnv, families.random_signal_night),
+        "poster": (PosterEnv, families.random_night),
+    },
+    "survey": {
+        "candidates": (CandidatesEnv, families.random_survey),
+        "physical": (PhysicalEnv, families.random_cadence),
+        "thesis": (ThesisEnv, partial(families.random_survey, bands="r")),
+    },
 }
 
 
 def _make(
-    kind: str, problem: Problem | None = None, form: str = "candidates", **options: Any
+    kind: str, problem: Problem | Draw | None = None, form: str = "candidates", **options: Any
 ) -> Environment:
-    if form not in _FORMS[kind]:
-        raise InputError(f"There is no form {form!r}. {suggest(form, _FORMS[kind])}")
-    problem = FAMILIES[kind](0) if problem is None else problem
-    if getattr(problem, "kind", None) != kind:
-        raise InputError(f"This environment needs a {kind.title()} as its problem.")
-    environment = _FORMS[kind][form](problem, **options)
-    environment.plan_type = Plan
+    first, draw = _problems(kind, problem, form)
+    environment = _FORMS[kind][form][0](first, **options)
+    environment.plan_type, environment.draw = Plan, draw
     return environment
 
 
+def _make_many(
+    kind: str,
+    num_envs: int = 1,
+    problem: Problem | Draw | None = None,
+    form: str = "candidates",
+    **options: Any,
+) -> VectorEnv[Any, Any, Any]:
+    """Only the physical form is batched. The others take their turns."""
+    if form != "physical":
+        return SyncVectorEnv([partial(_make, kind, problem, form, **options)] * num_envs)
+    first, draw = _problems(kind, problem, form)
+    environments = PhysicalVectorEnv(first, num_envs, **options)
+    environments.plan_type, environments.draw = Plan, draw or first.redrawn
+    return environments
+
+
+def _problems(kind: str, problem: Problem | Draw | None, form: str) -> tuple[Problem, Draw | None]:
+    """The first, and what draws the others. A default family never draws a test problem."""
+    if form not in _FORMS[kind]:
+        raise InputError(f"There is no form {form!r}. {suggest(form, _FORMS[kind])}")
+    if problem is None:
+        problem = ProblemDistribution(kind, family=_FORMS[kind][form][1]).draw
+    first, draw = (problem(0), problem) if callable(problem) else (problem, None)
+    if getattr(first, "kind", None) != kind:
+        raise InputError(f"This environment needs a {kind.title()} as its problem.")
+    return first, draw
+
+
 night, survey = partial(_make, "night"), partial(_make, "survey")
+nights, surveys = partial(_make_many, "night"), partial(_make_many, "survey")
 # Gymnasium looks here for the render modes before it makes the environment.
 night.metadata = survey.metadata = Environment.metadata  # type: ignore[attr-defined]

@@ -12,7 +12,7 @@ from skysched.core.errors import InputError, suggest
 from skysched.core.parallel import cores, seeds_from
 from skysched.core.units import Measure, in_unit
 from skysched.learning.agents import Agent
-from skysched.learning.learner import Learner, ProblemDistribution
+from skysched.learning.learner import Actor, Learner, ProblemDistribution
 from skysched.learning.training import Course, learn
 from skysched.model.plan import Method
 from skysched.model.problem import Decisions, Problem, Scheduler
@@ -26,6 +26,7 @@ PLANNERS = {
         "genetic": "sources.poster.genetic:schedule",
         "astroplan": "sources.astroplan:schedule_night",
         "policy": "learning.policy:schedule",
+        "physical": "learning.policy:schedule_physically",
     },
     "survey": {
         "forecast": "survey.planners.forecast:Forecasting.schedule",
@@ -34,9 +35,14 @@ PLANNERS = {
         "greedy-rate": "survey.planners.greedy:GreedyRate.schedule",
         "astroplan": "sources.astroplan:schedule_survey",
         "policy": "learning.policy:schedule",
+        "physical": "learning.policy:schedule_physically",
     },
 }
-_NETWORKS = {"double-dqn": "learning.double_dqn", "actor-critic": "learning.ppo"}
+_NETWORKS = {
+    "double-dqn": "learning.double_dqn",
+    "actor-critic": "learning.ppo",
+    "evolution": "learning.evolution",
+}
 # A module with a `Learner` and `act`.
 LEARNERS = {
     "night": {"q-learning": "sources.poster.q_learning", "ddpg": "sources.poster.ddpg"} | _NETWORKS,
@@ -66,18 +72,25 @@ def method_for(
     name, agent = _chosen(kind, scheduler, policy)
     if name in PLANNERS[kind]:
         return Method(name, _imported(PLANNERS[kind][name]), *limits)
-    act = _imported(f"{(LEARNERS[kind] | _ACTORS)[name]}:act")
-    trainer = None if agent else learner_for(kind, name)
+    act = actor_for(kind, name)
+    if agent:
+        return Method(name, partial(_acting, act, agent), *limits)
+    trainer = learner_for(kind, name)
 
     def schedule(problem: Problem, budget: Budget, seed: int) -> Decisions:
-        trained = agent
-        if trainer:
-            course = Course(ProblemDistribution(kind, problem), name, trainer, *limits[:2])
-            trained = learn(course, seed, on_progress=budget.on_progress)
-        decisions: Decisions = act(problem, trained)
-        return decisions
+        course = Course(ProblemDistribution(kind, problem), name, trainer, None, *limits[:2])
+        return act(problem, learn(course, seed, on_progress=budget.on_progress))
 
     return Method(name, schedule, *limits)
+
+
+def _acting(act: Actor, agent: Agent, problem: Problem, budget: Budget, seed: int) -> Decisions:
+    return act(problem, agent)
+
+
+def actor_for(kind: str, name: str) -> Actor:
+    act: Actor = _imported(f"{(LEARNERS[kind] | _ACTORS)[name]}:act")
+    return act
 
 
 def learner_for(kind: str, name: str) -> type[Learner]:
@@ -93,7 +106,7 @@ def dispatcher_for(
     """What makes a live survey's dispatcher from its model."""
     name, agent = _chosen("survey", scheduler, policy)
     if name == "policy" or (agent and name in _NETWORKS):
-        return partial(_imported("learning.policy:Policy"), seed=seed, agent=agent)
+        return partial(_imported("learning.policy:dispatcher"), seed=seed, agent=agent)
     path, _, method = PLANNERS["survey"].get(name, "").rpartition(".")
     if method != "schedule":
         raise InputError(f"The scheduler {name} cannot run live. Use forecast or policy.")

@@ -3,16 +3,16 @@
 import logging
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from skysched.api.inputs import as_agent
 from skysched.api.results import FIGURE_WRITERS, Writers
-from skysched.api.schedulers import learner_for
+from skysched.api.schedulers import actor_for, learner_for
 from skysched.core.errors import InputError, suggest
 from skysched.core.files import write_all
 from skysched.core.parallel import Progress, cores, run_all, seeds_from, unwatched
 from skysched.core.units import Measure
-from skysched.families import FAMILIES
+from skysched.families import FAMILIES, KINDS
 from skysched.learning import agents
 from skysched.learning.learner import ProblemDistribution
 from skysched.learning.training import (
@@ -36,6 +36,8 @@ class Agent(agents.Agent):
         The learner's name, and "night" or "survey".
     curve
         The score of each episode of training.
+    steps, evaluations
+        The actions that it learned from. Each evaluation is the steps so far and a held-out score.
 
     Examples
     --------
@@ -75,6 +77,8 @@ def train(
     problem: Problem | str,
     scheduler: str,
     *,
+    form: str | None = None,
+    width: int | None = None,
     time_limit_s: Measure = None,
     iterations: int | None = None,
     seed: int = 0,
@@ -91,9 +95,12 @@ def train(
     Parameters
     ----------
     problem
-        A `Night` or a `Survey`; or "night" or "survey", for generated ones.
+        A `Night` or a `Survey`; or for generated ones, "night", "signal", "survey" or "cadence".
     scheduler
         The learner's name.
+    form, width
+        For evolution: "candidates", "physical" or "blocks"; and the size of its hidden layer. By
+        default it has none, and is linear.
     time_limit_s, iterations
         How long to train, or for how many episodes.
     seed, seeds
@@ -122,8 +129,16 @@ def train(
             f"{resumed.source} is {resumed.method} for a {resumed.kind}, so {scheduler} for a "
             f"{problems.kind} cannot resume it."
         )
-    learner = learner_for(problems.kind, scheduler)
-    course = Course(problems, scheduler, learner, time_limit_s, iterations, resumed, command)
+    options: dict[str, Any] = (
+        {} if (form, width) == (None, None) else {"form": form, "width": width}
+    )
+    if options and scheduler != "evolution":
+        raise InputError(f"{scheduler} has one form and one width. Only evolution has a choice.")
+    learner, act = (
+        partial(learner_for(problems.kind, scheduler), **options),
+        actor_for(problems.kind, scheduler),
+    )
+    course = Course(problems, scheduler, learner, act, time_limit_s, iterations, resumed, command)
     if seeds == 1 and not cluster:
         try:
             return Agent(**vars(learn(course, every_seed[0], path, on_progress)))
@@ -138,7 +153,7 @@ def train(
         kept = ", ".join(str(file) for file in own if file.exists())
         logging.getLogger("skysched").warning(f"Stopped. Kept: {kept or 'nothing yet'}.")
         raise
-    return Agent(**vars(max(trained, key=lambda agent: agent.late_mean or 0)))
+    return Agent(**vars(max(trained, key=lambda agent: agent.evaluations[-1, 1])))
 
 
 def _problems(problem: Problem | str) -> ProblemDistribution:
@@ -146,4 +161,4 @@ def _problems(problem: Problem | str) -> ProblemDistribution:
         return ProblemDistribution(problem.kind, problem)
     if problem not in FAMILIES:
         raise InputError(f"There is no family {problem!r}. {suggest(problem, FAMILIES)}")
-    return ProblemDistribution(problem, family=FAMILIES[problem])
+    return ProblemDistribution(KINDS[problem], family=FAMILIES[problem])

@@ -63,7 +63,7 @@ def compare(
 
 
 def train(
-    scheduler: Annotated[str, option("q-learning, ddpg, actor-critic, double-dqn, ...", "NAME")],
+    scheduler: Annotated[str, option("evolution, actor-critic, q-learning, ddpg, ...", "NAME")],
     setting: Setting,
     reading: ReadOptions,
     tonight: Tonight,
@@ -73,7 +73,13 @@ def train(
     targets: Annotated[
         list[Path] | None, typer.Argument(help="The list of targets or fields.")
     ] = None,
-    family: Annotated[str | None, option("Or generated problems: night or survey.", "KIND")] = None,
+    family: Annotated[
+        str | None, option("Or generated problems: night, signal, survey or cadence.", "KIND")
+    ] = None,
+    form: Annotated[
+        str | None, option("For evolution: candidates, physical or blocks.", "NAME")
+    ] = None,
+    width: Annotated[int | None, option("Its hidden layer (default 0: linear).", "N")] = None,
     resume: Annotated[
         Path | None, option("Go on from this agent.", "FILE", "--resume", "--policy")
     ] = None,
@@ -89,7 +95,7 @@ def train(
     if not stores:
         raise InputError("The agent needs a file. Add -o agent.h5 or -o agent.npz.")
     if (not targets) == (family is None):
-        raise InputError("Give either a list of targets or --family night|survey.")
+        raise InputError("Give either a list of targets or --family KIND.")
     if family and (setting, reading, tonight, season) != (
         Setting(),
         ReadOptions(),
@@ -106,6 +112,8 @@ def train(
             agent = skysched.train(
                 problem,
                 scheduler,
+                form=form,
+                width=width,
                 seeds=seeds,
                 cluster=cluster,
                 resume=resume,
@@ -124,16 +132,22 @@ def train(
 
 
 def _show_agent(agent: "skysched.Agent", plan: "skysched.Plan | None", json: bool) -> None:
-    episodes, measure = len(agent.curve), agent.settings["curve"]
+    episodes, measure = len(agent.curve), agent.settings["evaluations"]
     if json:
-        facts = {"scheduler": agent.method, "episodes": episodes, "late_mean": agent.late_mean}
+        facts = {
+            "scheduler": agent.method,
+            "episodes": episodes,
+            "late_mean": agent.late_mean,
+            "steps": agent.steps,
+            "evaluations": agent.evaluations.tolist(),
+        }
         printing.as_json((plan.summary() if plan is not None else {}) | facts)
         return
-    printing.say(f"{agent.method} has learned from {episodes:,} episodes.")
-    if episodes:
-        printing.say(
-            f"{measure} in the last tenth of them, while exploring: {agent.late_mean:.5g}."
-        )
+    printing.say(
+        f"{agent.method} has learned from {agent.steps:,} steps, and {episodes:,} whole episodes."
+    )
+    (_, first), (_, last) = agent.evaluations[[0, -1]]
+    printing.say(f"{measure} when evaluated: {first:.5g} at first, and {last:.5g} now.")
     if plan is not None:
         printing.say(f"Its plan scores {plan.score:.6g}: {plan.verdict}.")
 

@@ -181,4 +181,21 @@ def _random_date(random: np.random.Generator) -> str:
     return str(np.datetime64("2027-01-01") + np.timedelta64(int(random.integers(3650)), "D"))
 
 
-FAMILIES: dict[str, Any] = {"night": random_night, "survey": random_survey}
+def random_signal_night(seed: int, targets: int | None = None, **options: Any) -> NightProblem:
+    """As `random_night`, with a night's defaults: signal, under the full sky.
+
+    Examples
+    --------
+    >>> skysched.families.random_signal_night(0, 25).objective
+    'signal'
+    """
+    return random_night(seed, targets, **{"objective": "signal", "sky": "full"} | options)
+
+
+FAMILIES: dict[str, Any] = {
+    "night": random_night,
+    "signal": random_signal_night,
+    "survey": random_survey,
+    "cadence": random_cadence,
+}
+KINDS = {"night": "night", "signal": "night", "survey": "survey", "cadence": "survey"}

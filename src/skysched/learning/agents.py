@@ -10,7 +10,7 @@ import numpy as np
 from skysched.core.arrays import Floats
 from skysched.core.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 has no evaluations, and no agents of `evolution`.
 MAX_BYTES = 2_000_000_000
 
 
@@ -22,6 +22,12 @@ class Agent:
     settings: dict[str, Any]  # What the arrays mean, and how they were trained.
     curve: Floats = field(default_factory=lambda: np.zeros(0))  # An entry an episode.
     source: str = "the agent"
+    evaluations: Floats = field(default_factory=lambda: np.zeros((0, 2)))  # Steps, and the score.
+
+    @property
+    def steps(self) -> int:
+        """The actions that it has learned from."""
+        return int(self.settings.get("steps", 0))
 
     @property
     def late_mean(self) -> float | None:
@@ -67,6 +73,7 @@ def read_agent(path: str | Path) -> Agent:
                 f"{path} is from a later skysched (format {header['version']}). Upgrade."
             )
         curve = arrays.pop("curve").astype(float).ravel()
+        evaluations = arrays.pop("evaluations", np.zeros(0)).astype(float).reshape(-1, 2)
         return Agent(
             str(header["method"]),
             str(header["kind"]),
@@ -74,6 +81,7 @@ def read_agent(path: str | Path) -> Agent:
             dict(header["settings"]),
             curve,
             str(path),
+            evaluations,
         )
     except InputError:
         raise
@@ -107,7 +115,11 @@ def _read_hdf5(path: str | Path) -> dict[str, Any]:
 def _write_npz(agent: Agent, path: Path) -> None:
     with path.open("wb") as file:
         np.savez_compressed(
-            file, header=agent._header, curve=agent.curve.astype("f4"), **agent.arrays
+            file,
+            header=agent._header,
+            curve=agent.curve.astype("f4"),
+            evaluations=agent.evaluations,
+            **agent.arrays,
         )
 
 
@@ -116,7 +128,9 @@ def _write_hdf5(agent: Agent, path: Path) -> None:
 
     with path.open("w+b") as stream, h5py.File(stream, "w") as file:
         file.attrs["header"] = agent._header
-        for name, values in (agent.arrays | {"curve": agent.curve}).items():
+        for name, values in (
+            agent.arrays | {"curve": agent.curve, "evaluations": agent.evaluations}
+        ).items():
             file.create_dataset(name, data=values, fletcher32=values.size > 0)
 
 

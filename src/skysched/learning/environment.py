@@ -1,6 +1,7 @@
 """The Gymnasium environments' shell, and their default form."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -8,15 +9,17 @@ import numpy as np
 from gymnasium import spaces
 
 from skysched.core.arrays import Floats, Mask
+from skysched.model.batch import Alone, Batch
 from skysched.model.plan import Plan
-from skysched.model.problem import CANDIDATES, FEATURE_LIMIT, Candidates, Decisions
+from skysched.model.problem import FEATURE_LIMIT, Candidates, Decisions
 
+Draw = Callable[[int], Any]  # From a seed to a problem.
 Info = dict[str, Any]
 Outcome = tuple[Any, float, bool, bool, Info]
 
 
 class Environment(gymnasium.Env[Any, Any], ABC):
-    """Under simulated weather, each reset draws new weather, and a seed gives that seed's."""
+    """Each reset draws a problem from `draw`, or else new weather if the weather is simulated."""
 
     metadata = {"render_modes": ["ansi", "human"], "render_fps": 4}  # noqa: RUF012
 
@@ -24,22 +27,23 @@ class Environment(gymnasium.Env[Any, Any], ABC):
 
     def __init__(self, problem: Any, render_mode: str | None = None) -> None:
         self.problem, self.render_mode = problem, render_mode
+        self.draw: Draw | None = None
         self._played = False
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
         if self._played or seed is not None:
             seed = int(self.np_random.integers(1 << 31)) if seed is None else seed
-            self.problem = self.problem.redrawn(seed)
+            self.problem = (self.draw or self.problem.redrawn)(seed)
         self._played = True
         self._restart()
-        return self._observation(), {}
+        return self._observation(), self._masked({})
 
     def step(self, action: Any) -> Outcome:
         reward, terminated, truncated, info = self._act(action)
         if self.render_mode == "human":
             self.render()
-        return self._observation(), reward, terminated, truncated, info
+        return self._observation(), reward, terminated, truncated, self._masked(info)
 
     def plan(self) -> Plan[Any]:
         """The episode so far, replayed: with its score, its bound and its files."""
@@ -51,6 +55,13 @@ class Environment(gymnasium.Env[Any, Any], ABC):
             print(text)
             return None
         return text
+
+    def _masked(self, info: Info) -> Info:
+        """As bytes, which is how Gymnasium's spaces take a mask."""
+        return info | {"action_mask": self.action_masks().view(np.int8)}
+
+    @abstractmethod
+    def action_masks(self) -> Mask: ...
 
     def _text(self, plan: Plan[Any]) -> str:
         last = f", at {plan.visits.name[-1]} until {plan.visits[-1].end_utc}" if len(plan) else ""
@@ -74,7 +85,7 @@ class Environment(gymnasium.Env[Any, Any], ABC):
     def _decisions(self) -> Decisions: ...
 
 
-_PATIENCE = 200
+PATIENCE = 200
 
 
 class CandidatesEnv(Environment):
@@ -94,16 +105,19 @@ class CandidatesEnv(Environment):
         self._penalty, self._shaped = penalty, shaped
         self._restart()
         self.feature_names = self._candidates.FEATURES
-        shape = CANDIDATES, len(self.feature_names)
+        shape = self._candidates.features.shape
         self.observation_space = spaces.Box(-FEATURE_LIMIT, FEATURE_LIMIT, shape, np.float32)
-        self.action_space = spaces.Discrete(CANDIDATES)
+        self.action_space = spaces.Discrete(shape[0])
 
     def action_masks(self) -> Mask:
-        return np.arange(CANDIDATES) < self._candidates.count
+        return np.arange(len(self._candidates.features)) < self._candidates.count
 
     def _restart(self) -> None:
-        self._candidates: Candidates = self.problem.candidates(self._shaped)
-        self._refused = 0
+        self._candidates, self._refused = self._begun(), 0
+
+    def _begun(self) -> Candidates:
+        candidates: Candidates = self.problem.candidates(self._shaped)
+        return candidates
 
     def _act(self, action: Any) -> tuple[float, bool, bool, Info]:
         candidates, candidate = self._candidates, self._index(action)
@@ -115,7 +129,7 @@ class CandidatesEnv(Environment):
         return (
             reward,
             candidates.count == 0,
-            self._refused >= _PATIENCE,
+            self._refused >= PATIENCE,
             {"invalid_action": invalid},
         )
 
@@ -124,3 +138,16 @@ class CandidatesEnv(Environment):
 
     def _decisions(self) -> Decisions:
         return self._candidates.decisions()
+
+
+class PhysicalEnv(CandidatesEnv):
+    """The same, with no planner behind it. Its only reward is the rise in the score."""
+
+    def __init__(self, problem: Any, render_mode: str | None = None, penalty: float = 0.0) -> None:
+        self._made: tuple[Any, Batch] = problem, problem.physical(1)
+        super().__init__(problem, render_mode, penalty)
+
+    def _begun(self) -> Candidates:
+        if self._made[0] is not self.problem:
+            self._made = self.problem, self.problem.physical(1)
+        return Alone(self._made[1], int(self.np_random.integers(1 << 31)))

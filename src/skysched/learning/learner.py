@@ -9,11 +9,14 @@ from typing import Any, ClassVar, NamedTuple
 
 from skysched.core.errors import InputError
 from skysched.learning.agents import Agent
-from skysched.model.problem import Problem
+from skysched.model.problem import Decisions, Problem
 from skysched.survey.problem import SurveyProblem
 
 # Training problems take their seeds from here up, so that small seeds are always held out.
 FIRST_TRAINING_SEED = 1_000_000
+VALIDATION_SEEDS = range(-4, 0)  # As given to `draw`. They fall just under those.
+
+Actor = Callable[[Any, Agent], Decisions]
 
 
 class ProblemDistribution(NamedTuple):
@@ -39,8 +42,10 @@ class ProblemDistribution(NamedTuple):
 
 
 class Learner(ABC):
-    DEFAULT_EPISODES: ClassVar[int | None] = None
+    DEFAULT_EPISODES: int | None = None
     DEFAULT_TIME_S: ClassVar[float | None] = None
+    SCORES_SHARES: ClassVar[bool] = True  # For a family, it scores in shares of the bound.
+    steps = 0  # The actions taken so far.
 
     @abstractmethod
     def __init__(self, problems: ProblemDistribution, seed: int, resumed: Agent | None) -> None: ...

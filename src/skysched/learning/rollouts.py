@@ -100,6 +100,7 @@ class CandidateLearner(Learner):
                 )
                 if not environment.count:
                     scores.append(self._next_episode(number))
+        self.steps += action.size
         return Rollout(
             features, np.arange(CANDIDATES) < counts, action, shaped_reward, discount
         ), scores

@@ -127,6 +127,9 @@ class Problem(Protocol):
     def candidates(self, shaping: bool = False) -> "Candidates":
         """A fresh start, as the choice among a few candidates that learners are given."""
 
+    def physical(self, episodes: int) -> Any:
+        """So many episodes in the physical form, as a `Batch`."""
+
     def replay(self, decisions: Decisions) -> Visits:
         """The visits that come of some decisions. Raises InputError if one cannot be made."""
 
@@ -164,8 +167,8 @@ FEATURE_LIMIT = 5.0
 class Candidates(Protocol):
     """A problem as a choice among a fixed number of candidates, whatever its size."""
 
-    DISCOUNT: ClassVar[float]  # Suits how far ahead a choice's consequences reach.
-    FEATURES: ClassVar[tuple[str, ...]]
+    DISCOUNT: float  # Suits how far ahead a choice's consequences reach.
+    FEATURES: tuple[str, ...]
     features: Floats  # A row a candidate, most promising first; zero past `count`.
     count: int  # 0 once the episode is over.
     shaped_reward: float  # Of the last choice: near 0 for a good one.

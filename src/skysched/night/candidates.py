@@ -1,13 +1,14 @@
 """A night as a choice among candidates: the visits that lose least at the bound's prices."""
 
 import math
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from skysched.core.arrays import Floats, Record, Records, records
 from skysched.core.compiled import inlined, kernel
-from skysched.model.problem import CANDIDATES, FEATURE_LIMIT, Decisions, require_candidate
+from skysched.model.batch import clear_from, show
+from skysched.model.problem import CANDIDATES, Decisions, require_candidate
 from skysched.night import step
 from skysched.night.bound import Relaxation
 from skysched.night.model import Model, observable, reach_s
@@ -28,9 +29,9 @@ class _Guide(NamedTuple):
 
 
 class NightCandidates:
-    DISCOUNT: ClassVar[float] = 0.98
+    DISCOUNT = 0.98
     # Worth is in typical priorities, and time in typical visits.
-    FEATURES: ClassVar[tuple[str, ...]] = (
+    FEATURES: tuple[str, ...] = (
         "merit",
         "log_priority",
         "log_rate",
@@ -153,11 +154,9 @@ def _list_candidates(
                 best[place] = best[place - 1]
                 place -= 1
             best[place].choice, best[place].merit = index, urgency - regret
-    for place in range(len(best)):
-        for column in range(features.shape[1]):
-            features[place, column] = 0.0
-        if place < count:
-            _describe(model, state, guide, choices, place, features)
+    for place in range(count):
+        _describe(model, state, guide, choices, place, features)
+    clear_from(features, count)
     return count, potential * (count > 0)
 
 
@@ -200,5 +199,4 @@ def _describe(
         1 - time_s / (model.length_s + 1e-9),
         min((model.length_s - choice.end_s) / unit_s / 5, 1.0),
     )
-    for column in range(len(values)):
-        features[place, column] = min(max(values[column], -FEATURE_LIMIT), FEATURE_LIMIT)
+    show(features[place], values)

@@ -8,6 +8,7 @@ import numpy as np
 
 from skysched.core.arrays import Columns, Floats, Ints, Texts
 from skysched.core.errors import InputError
+from skysched.model.batch import Batch
 from skysched.model.problem import Candidates, Decisions, Episode
 from skysched.model.reasons import Dropped
 from skysched.model.visits import Visits
@@ -17,6 +18,7 @@ from skysched.night.candidates import NightCandidates
 from skysched.night.episode import NightEpisode
 from skysched.night.matching import nodes_for
 from skysched.night.model import Model, required_alone
+from skysched.night.physical import SKY_STEPS, NightBatch
 from skysched.night.reasons import left_out
 
 
@@ -43,6 +45,9 @@ class Orienteering:
 
     def candidates(self, shaping: bool = False) -> Candidates:
         return NightCandidates(self.model, self.relaxation)
+
+    def physical(self, episodes: int) -> Batch:
+        return NightBatch(self.model, np.zeros((len(self._names), SKY_STEPS, 2)), 1.0, episodes)
 
     def redrawn(self, seed: int) -> Self:
         """Nothing in a night is left to chance."""

@@ -14,6 +14,7 @@ from skysched.core.errors import InputError
 from skysched.core.times import iso_utc
 from skysched.core.units import in_unit
 from skysched.core.windows import Windows
+from skysched.model.batch import Batch
 from skysched.model.calendar import calendar_of, coming_night, night_of
 from skysched.model.filters import seeing_limits_arcsec
 from skysched.model.history import Aim
@@ -44,6 +45,7 @@ from skysched.night.matching import carried_over
 from skysched.night.model import Model, observable, started_by
 from skysched.night.notes import almanac, notes_on
 from skysched.night.orienteering import Orienteering
+from skysched.night.physical import NightBatch, sky_table
 from skysched.night.reasons import by_ties
 from skysched.night.timed_bound import relax_in_time
 from skysched.night.urgency import GRACE_S, soonest_starts
@@ -170,6 +172,9 @@ class NightProblem(Orienteering, SkyProblem):
         return carried_over(
             relax_in_time(rows, self.wanted) if timed else relax(rows), rows, self.model
         )
+
+    def physical(self, episodes: int) -> Batch:
+        return NightBatch(self.model, sky_table(self.requests), self.weather_factor, episodes)
 
     def replay(self, decisions: Decisions) -> Visits:
         visits = super().replay(decisions)

@@ -55,6 +55,26 @@ def draw_distributions(samples: dict[str, Floats], label: str, canvas: Canvas) -
             text.set_parse_math(False)
 
 
+def draw_evaluations(evaluations: Floats, measure: str, canvas: Canvas) -> None:
+    axes = canvas.subplots()
+    axes.plot(*evaluations.T, "o-")
+    axes.set(xlabel="Steps", ylabel=measure)
+
+
 def learning_page(agent: Agent) -> Page:
-    draw = partial(draw_learning_curve, agent.curve, agent.settings.get("curve", "Score"))
-    return Page(f"{agent.method} for a {agent.kind}", [], [Chart("Learning curve", draw)])
+    """An agent of format version 1 has only its episodes."""
+    measure, charts = agent.settings.get("evaluations"), []
+    if len(agent.evaluations):
+        charts.append(
+            Chart("Evaluations", partial(draw_evaluations, agent.evaluations, str(measure)))
+        )
+    episodes_measure = agent.settings.get("curve", "Score")
+    # The raw scores of a family's episodes differ by problem, and show nothing of learning.
+    if not charts or (len(agent.curve) and measure in (None, episodes_measure)):
+        charts.append(
+            Chart(
+                "Episodes, while exploring",
+                partial(draw_learning_curve, agent.curve, episodes_measure),
+            )
+        )
+    return Page(f"{agent.method} for a {agent.kind}", [], charts)

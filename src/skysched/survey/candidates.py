@@ -1,12 +1,12 @@
 """A survey as a choice among candidates: the forecast's best rows, near and far."""
 
 import math
-from typing import ClassVar
 
 import numpy as np
 
 from skysched.core.arrays import Floats
 from skysched.core.compiled import inlined, kernel, subroutine
+from skysched.model.batch import clear_from, show
 from skysched.model.problem import CANDIDATES, FEATURE_LIMIT, Decisions, require_candidate
 from skysched.sky.ephemeris import TURN_RAD_PER_S
 from skysched.survey.forecast import Forecast, nearest_fields, new_forecast, refresh, shortlist
@@ -29,9 +29,9 @@ _REFRESH_DUE = -1
 
 
 class SurveyCandidates:
-    DISCOUNT: ClassVar[float] = 0.96
+    DISCOUNT = 0.96
     # A rate is worth a second, against the best candidate's; time is in visits.
-    FEATURES: ClassVar[tuple[str, ...]] = (
+    FEATURES: tuple[str, ...] = (
         "merit",
         "rate",
         "slew",
@@ -105,15 +105,8 @@ def _move(
         if count:
             return reward, shaped_reward, count
         take(model, state, NOTHING)
-    _clear(features, 0)
+    clear_from(features, 0)
     return reward, shaped_reward, _REFRESH_DUE * goes_on(state, NEVER)
-
-
-@inlined
-def _clear(features: Floats, first: int) -> None:
-    for place in range(first, len(features)):
-        for column in range(features.shape[1]):
-            features[place, column] = 0.0
 
 
 @subroutine
@@ -204,9 +197,8 @@ def list_candidates(model: Model, state: State, forecast: Forecast, features: Fl
             1 - clock.slot / len(model.slots),
             1.0 * (model.saturation <= 1),
         )
-        for column in range(len(values)):
-            features[place, column] = min(max(values[column], -FEATURE_LIMIT), FEATURE_LIMIT)
-    _clear(features, count)
+        show(features[place], values)
+    clear_from(features, count)
     return count
 
 

@@ -13,6 +13,7 @@ from skysched.core.parallel import seeds_from
 from skysched.core.times import DAY_S, iso_utc
 from skysched.core.units import in_unit
 from skysched.core.windows import Windows
+from skysched.model.batch import Batch
 from skysched.model.calendar import Calendar, calendar_of
 from skysched.model.filters import in_bands, require_known_bands
 from skysched.model.limits import MeridianFlip
@@ -37,6 +38,7 @@ from skysched.survey.episode import SurveyEpisode, resume_night, stand_at
 from skysched.survey.limits import require_for_a_survey, with_sequences
 from skysched.survey.model import NOTHING
 from skysched.survey.objectives import Curve, objective_for, objective_name, tabulate
+from skysched.survey.physical import SurveyBatch
 from skysched.survey.reasons import unvisited
 from skysched.survey.standards import Standards
 from skysched.survey.state import RECENT, State, blank_state
@@ -131,6 +133,9 @@ class SurveyProblem(SkyProblem):
 
     def candidates(self, shaping: bool = False) -> Candidates:
         return SurveyCandidates(self.model, self._start, shaping)
+
+    def physical(self, episodes: int) -> Batch:
+        return SurveyBatch(self.model, self._start, episodes)
 
     @cached_property
     def bound(self) -> float:

@@ -12,6 +12,7 @@ from skysched.survey.state import NEVER, State, night_at, on_trial
 from skysched.survey.timing import arrival_s, end_axes_deg
 from skysched.survey.view import (
     CELLS_A_RAD,
+    along,
     cell_of,
     equatorial_rad,
     fiducial_tau,
@@ -19,6 +20,7 @@ from skysched.survey.view import (
     lobes_at,
     may_be_moonlit,
     weather_for,
+    zenith_and_drift,
 )
 from skysched.telescope.mount import (
     changes_filter,
@@ -27,6 +29,7 @@ from skysched.telescope.mount import (
 
 BROKEN = -1.0
 _IDLE_S = 60.0
+_RISE_IN_A_SLEW = 0.2  # In the sine of altitude: three quarters of an hour's worth.
 _PROMPT_S = 300.0  # Within so long, a sequence may go on.
 
 
@@ -74,7 +77,7 @@ def tau_within_limits(model: Model, index: int, now: int, start_s: float) -> flo
     lowest_rad = hour_angle + turn_rad
     if hour_angle <= math.pi <= lowest_rad:
         lowest_rad = math.pi
-    elif math.cos(hour_angle) < math.cos(lowest_rad):
+    elif abs(hour_angle - math.pi) < abs(lowest_rad % (2 * math.pi) - math.pi):
         lowest_rad = hour_angle
     dec_cell, cell = cell_of(hour_angle, dec)
     if (
@@ -285,6 +288,10 @@ def fill_taus(model: Model, rows: Ints, middle_s: Floats, tau: Floats) -> None:
 @kernel
 def fill_starts(model: Model, state: State, start_s: Floats, tau: Floats) -> None:
     """Of a visit decided now, by row of the user's list."""
-    for index in range(len(model.rows)):
-        target = model.rows[index].target
-        start_s[target], tau[target] = preview(model, state, index)
+    clock = state.clock[0]
+    zenith = zenith_and_drift(model, clock.slot, min(clock.time_s, model.slots[-1].end_s))[0]
+    for index, row in enumerate(model.rows):
+        may_rise = along(row, zenith) > row.sin_floor - _RISE_IN_A_SLEW
+        start_s[row.target], tau[row.target] = (
+            preview(model, state, index) if may_rise else (NEVER, 0.0)
+        )

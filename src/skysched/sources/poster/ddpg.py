@@ -70,6 +70,7 @@ class Learner(learner.Learner):
             steps.append((state, action, reward, form.state, DISCOUNT * (not form.over)))
         if not steps:
             return None
+        self.steps += len(steps)
         self._replay.add(*np.array(steps, "f4").T)
         self._updates_owed += max(len(steps), UPDATES_AT_ONCE // 2)
         while self._updates_owed >= UPDATES_AT_ONCE:

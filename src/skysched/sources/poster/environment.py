@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from skysched.core.arrays import Floats
+from skysched.core.arrays import Floats, Mask
 from skysched.learning.environment import Environment, Info
 from skysched.model.problem import Decisions
 from skysched.night.orienteering import Orienteering
@@ -21,7 +21,13 @@ class PosterEnv(Environment):
         self.action_space = spaces.Box(0, 1, (1,), np.float32)
         self._form = PosterForm(problem.model)
 
+    def action_masks(self) -> Mask:
+        """One entry: any action is valid, until the night is over."""
+        return np.array([not self._form.over])
+
     def _restart(self) -> None:
+        if self._form.model is not self.problem.model:
+            self._form = PosterForm(self.problem.model)
         self._form.restart()
 
     def _act(self, action: Any) -> tuple[float, bool, bool, Info]:

@@ -23,15 +23,16 @@ from skysched.sources.thesis.tables import best_action, epsilon_greedy
 STATES, ACTIONS = 100, 11
 LEARNING_RATE, DISCOUNT = 0.1, 0.99
 _EPISODES_A_TEST = 20
+_TARGET_EPISODES = 1_000_000
 
 
 class Learner(learner.Learner):
-    DEFAULT_EPISODES = 10_000
-
     def __init__(
         self, problems: learner.ProblemDistribution, seed: int, resumed: Agent | None
     ) -> None:
         self._form = PosterForm(problems.only().model)
+        # A step weighs every target, so a long list gets fewer episodes. Its table is no larger.
+        self.DEFAULT_EPISODES = min(10_000, max(_TARGET_EPISODES // self._form.model.park, 200))
         self._q = (
             resumed.array("q", (STATES, ACTIONS)).astype(float)
             if resumed
@@ -52,7 +53,10 @@ class Learner(learner.Learner):
             epsilon,
             self._stream,
         )
-        scores = [_episode(*parts) for _ in range(min(most_episodes, _EPISODES_A_TEST))]
+        scores = []
+        for _ in range(min(most_episodes, _EPISODES_A_TEST)):
+            scores.append(_episode(*parts))
+            self.steps += form.night.clock["visits"][0]
         if play(form, policy := self._q.argmax(1)).priority > self._best_score:
             self._best, self._best_score = policy, form.priority
         return scores

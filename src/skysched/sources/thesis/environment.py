@@ -6,7 +6,8 @@ import numpy as np
 from gymnasium import spaces
 
 from skysched.core.arrays import Mask
-from skysched.core.times import DAY_S, UNIX_EPOCH_MJD
+from skysched.core.errors import InputError
+from skysched.core.times import DAY_S, FIRST_TIME_S, LAST_TIME_S, UNIX_EPOCH_MJD
 from skysched.learning.environment import Environment, Info
 from skysched.model.plan import Plan
 from skysched.model.problem import Decisions
@@ -15,6 +16,8 @@ from skysched.survey.model import NOTHING
 from skysched.survey.problem import SurveyProblem
 from skysched.survey.state import NEVER, State
 from skysched.survey.step import fill_starts, goes_on
+
+_ANY_MJD = FIRST_TIME_S / DAY_S + UNIX_EPOCH_MJD, LAST_TIME_S / DAY_S + UNIX_EPOCH_MJD
 
 
 class ThesisEnv(Environment):
@@ -26,11 +29,10 @@ class ThesisEnv(Environment):
         super().__init__(problem, render_mode)
         rows = len(problem.targets)
         self._penalty = default_penalty(problem) if penalty is None else float(penalty)
-        self._span_mjd = self._mjd(0.0), self._mjd(problem.model.slots.end_s[-1])
-        self._per_visit = 1 / problem.model.rows.open_s[problem.row_of]
+        self._rows = rows
         self.action_space = spaces.Discrete(rows)
         self.observation_space = spaces.Dict(
-            time=spaces.Box(*self._span_mjd, (1,), np.float64),
+            time=spaces.Box(*_ANY_MJD, (1,), np.float64),
             t_eff=spaces.Box(0, 1e9, (rows,), np.float64),
             pointing=spaces.Discrete(rows + 1),
         )
@@ -43,7 +45,14 @@ class ThesisEnv(Environment):
         return valid
 
     def _restart(self) -> None:
-        self._state: State = self.problem.new_state()
+        problem = self.problem
+        if len(problem.targets) != self._rows:
+            raise InputError(
+                f"The thesis's form has an action for each row, so every survey needs {self._rows}."
+            )
+        self._state: State = problem.new_state()
+        self._last_mjd = self._mjd(problem.model.slots.end_s[-1])
+        self._per_visit = 1 / problem.model.rows.open_s[problem.row_of]
 
     def _act(self, action: Any) -> tuple[float, bool, bool, Info]:
         index = self.problem.row_of[self._index(action)]
@@ -54,7 +63,7 @@ class ThesisEnv(Environment):
     def _observation(self) -> dict[str, Any]:
         time_s, at = self._state.clock[0].time_s, self._state.clock[0].at
         return {
-            "time": np.array([min(self._mjd(time_s), self._span_mjd[1])]),
+            "time": np.array([min(self._mjd(time_s), self._last_mjd)]),
             "t_eff": self._state.rows["depth_s"][self.problem.row_of] * self._per_visit,
             "pointing": np.int64(
                 len(self._per_visit) if at == NOTHING else self.problem.model.rows[at].target

@@ -46,6 +46,7 @@ class Learner(learner.Learner):
         self._stable = False
 
     def learn(self, share: float, most_episodes: int) -> list[float] | None:
+        self.steps = self._following.size  # It samples every transition once, at the start.
         if self._stable:
             return None
         _evaluate(self._policy, self._reward, self._following, self._value)

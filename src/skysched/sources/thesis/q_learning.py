@@ -11,17 +11,19 @@ act = tables.act
 
 
 @kernel
-def _episode(world: World, q: Floats, stream: Ints) -> float:
+def _episode(world: World, q: Floats, stream: Ints) -> tuple[float, int]:
     tables.restart(world)
     state = tables.observe(world)
+    steps = 0
     while goes_on(world.state, NEVER):
+        steps += 1
         action = tables.epsilon_greedy(q[state], EXPLORATION, stream)
         reward = tables.step(world, action)
         following = tables.observe(world)
         future = q[following, tables.best_action(q[following])] * goes_on(world.state, NEVER)
         q[state, action] += LEARNING_RATE * (reward + DISCOUNT * future - q[state, action])
         state = following
-    return float(world.state.clock[0].score)
+    return float(world.state.clock[0].score), steps
 
 
 class Learner(tables.TemporalDifference):

@@ -11,18 +11,20 @@ act = tables.act
 
 
 @kernel
-def _episode(world: World, q: Floats, stream: Ints) -> float:
+def _episode(world: World, q: Floats, stream: Ints) -> tuple[float, int]:
     tables.restart(world)
     state = tables.observe(world)
     action = tables.epsilon_greedy(q[state], EXPLORATION, stream)
+    steps = 0
     while goes_on(world.state, NEVER):
+        steps += 1
         reward = tables.step(world, action)
         following = tables.observe(world)
         next_action = tables.epsilon_greedy(q[following], EXPLORATION, stream)
         future = q[following, next_action] * goes_on(world.state, NEVER)
         q[state, action] += LEARNING_RATE * (reward + DISCOUNT * future - q[state, action])
         state, action = following, next_action
-    return float(world.state.clock[0].score)
+    return float(world.state.clock[0].score), steps
 
 
 class Learner(tables.TemporalDifference):

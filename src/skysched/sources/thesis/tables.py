@@ -139,7 +139,12 @@ class TemporalDifference(Learner):
     def learn(self, share: float, most_episodes: int) -> list[float]:
         q = self._q.reshape(-1, self._q.shape[-1])
         episodes = min(most_episodes, 1 + 20_000 // len(self._world.state.log))
-        return [type(self).episode(self._world, q, self._stream) for _ in range(episodes)]
+        scores, steps = zip(
+            *(type(self).episode(self._world, q, self._stream) for _ in range(episodes)),
+            strict=True,
+        )
+        self.steps += sum(steps)
+        return list(scores)
 
     def saved(self) -> tuple[dict[str, Any], dict[str, Any]]:
         rates = {"alpha": LEARNING_RATE, "gamma": DISCOUNT, "epsilon": EXPLORATION}

@@ -3,7 +3,7 @@
 from skysched.core.arrays import Record
 from skysched.core.compiled import inlined, kernel, subroutine
 from skysched.survey.cadence.desk import Desk
-from skysched.survey.cadence.epochs import earning, recent
+from skysched.survey.cadence.epochs import earning, is_lone, recent
 from skysched.survey.model import NOTHING, Model
 from skysched.survey.state import NEVER, State, night_at, on_trial
 from skysched.survey.step import goes_on, move_clock, preview, preview_one, take
@@ -57,12 +57,10 @@ def _closing(model: Model, state: State, block: Record) -> int:
     clock = state.clock[0]
     for back in range(len(state.recent), 0, -1):
         entry = recent(state, back)
-        if entry.start_s + model.most_pair_gap_s < clock.time_s or entry.earning <= 0:
+        if not is_lone(model, state, entry):
             continue
         opener = model.rows[entry.row]
         own = state.fields[opener.place]
-        if own.epoch_night >= night_at(entry.start_s) or model.fields[opener.place].sequence:
-            continue
         trial = on_trial(state)
         due_s = max(entry.start_s + model.least_pair_gap_s + 1e-3, own.ready_s, clock.time_s)
         trial.clock[0].time_s = due_s

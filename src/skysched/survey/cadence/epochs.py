@@ -35,6 +35,18 @@ def recent(state: State, back: int) -> Record:
 
 
 @inlined
+def is_lone(model: Model, state: State, entry: Record) -> bool:
+    """Whether a recent visit is still waiting for the other of its pair."""
+    if entry.start_s + model.most_pair_gap_s < state.clock[0].time_s or entry.earning <= 0:
+        return False
+    place = model.rows[entry.row].place
+    return bool(
+        state.fields[place].epoch_night < night_at(entry.start_s)
+        and not model.fields[place].sequence
+    )
+
+
+@inlined
 def _partner(model: Model, state: State, row: Record, start_s: float) -> int:
     """How far back the best visit is that would make a pair with this one; or 0."""
     opens_s, best, most = start_s - model.most_pair_gap_s - _ROUNDING_S, 0, 0.0

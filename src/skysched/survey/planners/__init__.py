@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from skysched.core.budget import Budget
+from skysched.core.parallel import Progress
 from skysched.model.problem import Decisions
 from skysched.survey.model import Model
 from skysched.survey.problem import SurveyProblem
@@ -27,10 +28,13 @@ class Dispatcher(ABC):
         while goes_on(state, until_s):
             take(model, state, self.choose(model, state))
 
+    def plan(self, survey: SurveyProblem, on_progress: Progress) -> Decisions:
+        model, state = survey.model, survey.new_state()
+        for share in np.linspace(0.01, 1, 100):
+            self.run(model, state, model.slots.end_s[round(share * (len(model.slots) - 1))])
+            on_progress(share)
+        return state.decisions(model)
+
     @classmethod
     def schedule(cls, survey: SurveyProblem, budget: Budget, seed: int) -> Decisions:
-        model, state, dispatcher = survey.model, survey.new_state(), cls(survey.model, seed)
-        for share in np.linspace(0.01, 1, 100):
-            dispatcher.run(model, state, model.slots.end_s[round(share * (len(model.slots) - 1))])
-            budget.on_progress(share)
-        return state.decisions(model)
+        return cls(survey.model, seed).plan(survey, budget.on_progress)

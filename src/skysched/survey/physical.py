@@ -1,0 +1,248 @@
+"""A survey in the physical form: pairs that can be closed, fields nearby, and some by chance."""
+
+import math
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from skysched.core.arrays import Floats, Ints, Records, records
+from skysched.core.compiled import inlined, kernel, subroutine
+from skysched.core.randomness import below, new_stream
+from skysched.model.batch import Screen, clear_from, show, stacked
+from skysched.model.problem import Decisions
+from skysched.sky.ephemeris import TURN_RAD_PER_S
+from skysched.survey.cadence.epochs import is_lone, prospect, recent
+from skysched.survey.forecast import nearest_fields
+from skysched.survey.model import NOTHING, Model
+from skysched.survey.state import NEVER, State, night_at
+from skysched.survey.step import goes_on, is_wanted, preview, take, value_of
+from skysched.survey.view import Vector, along, weather_for, zenith_and_drift
+from skysched.telescope.mount import changes_filter
+
+_CLOSING, _NEARBY, SHOWN = 2, 8, 12  # Rows are shown in this order, up to so many in all.
+_DRAWS = 16
+_OFFER = [("start_s", "f8"), ("tau", "f8"), ("opened_s", "f8"), ("reward", "f8")]
+
+
+class _Scene(NamedTuple):
+    near: Ints  # By field: its nearest fields.
+    streams: Ints  # By episode.
+    offers: Records  # Scratch, for those shown.
+
+
+class SurveyBatch:
+    SHOWN: ClassVar[int] = SHOWN
+    FEATURES: ClassVar[tuple[str, ...]] = (
+        "reward",  # Over the greatest shown. A pair's first visit counts for its part.
+        "reward_rate",  # Likewise, a second.
+        "quality",  # √τ, over the best that the row can have.
+        "airmass",  # 1 less the sine of altitude.
+        "setting",
+        "moon",
+        "slew",  # The share of the visit's time that goes to a slew or a filter change.
+        "filter_change",
+        "filter_change_if_few_left",
+        "nights_since",  # The field's last epoch, in cadences; or the row's last visit, in weeks.
+        "due",  # It is one to two of those.
+        "closes_a_pair",
+        "pair_age",  # Of the greatest gap.
+        "too_late_for_a_pair",
+        "finishes",  # It meets the row's goal.
+        "weather",
+        "night_left",
+        "survey_left",
+    )
+
+    def __init__(self, model: Model, start: State, episodes: int) -> None:
+        self._model, self._start, self._states = model, start, stacked(start, episodes)
+        streams = np.tile(new_stream(0), (episodes, 1))
+        self._scene = _Scene(nearest_fields(model), streams, records(SHOWN, _OFFER))
+
+    def restart(self, episodes: Ints, seeds: Ints, screen: Screen) -> None:
+        for name in set(State._fields) - {"log"}:
+            getattr(self._states, name)[episodes] = getattr(self._start, name)
+        self._scene.streams[episodes] = [new_stream(seed) for seed in seeds.tolist()]
+        self.step(episodes, np.full(len(screen.counts), NOTHING), screen)
+
+    def step(self, episodes: Ints, rows: Ints, screen: Screen) -> None:
+        _step(self._model, self._states, self._scene, episodes, rows, screen)
+
+    def decisions(self, episode: int) -> Decisions:
+        return State._make(part[episode] for part in self._states).decisions(self._model)
+
+    def progress(self, episode: int) -> float:
+        return float(self._states.clock[episode, 0].slot / len(self._model.slots))
+
+
+@kernel
+def _step(
+    model: Model, states: State, scene: _Scene, episodes: Ints, rows: Ints, screen: Screen
+) -> None:
+    for n in episodes:
+        state = State(
+            states.clock[n],
+            states.rows[n],
+            states.fields[n],
+            states.log[n],
+            states.recent[n],
+            states.programmes[n],
+        )
+        shown, count, searched = screen.shown[n], 0, NOTHING
+        screen.reward[n] = 0.0 if rows[n] == NOTHING else take(model, state, shown[rows[n]])[1]
+        while goes_on(state, NEVER):
+            count = _gather(
+                model, state, scene, scene.streams[n], shown, searched != state.clock[0].slot
+            )
+            if count:
+                break
+            searched = state.clock[0].slot
+            take(model, state, NOTHING)
+        _describe(model, state, scene.offers, shown[:count], screen.features[n])
+        screen.counts[n] = count
+
+
+@subroutine
+def _gather(
+    model: Model, state: State, scene: _Scene, stream: Ints, shown: Ints, search: bool
+) -> int:
+    """If none of the usual rows can be visited, `search` looks at them all."""
+    clock, offers = state.clock[0], scene.offers
+    zenith = zenith_and_drift(model, clock.slot, clock.time_s)[0]
+    count = _closers(model, state, offers, shown) if model.counts_epochs else 0
+    if clock.at != NOTHING:
+        for place in scene.near[model.rows[clock.at].place]:
+            field = model.fields[place]
+            index = min(
+                field.first_row + clock.at - model.fields[model.rows[clock.at].place].first_row,
+                field.stop_row - 1,
+            )
+            if count < _NEARBY and _is_open(model, state, index, zenith):
+                count = _offer(model, state, offers, shown, count, index, NEVER)
+    for _ in range(_DRAWS):
+        index = below(stream, len(model.rows))
+        if count < SHOWN and _is_open(model, state, index, zenith):
+            count = _offer(model, state, offers, shown, count, index, NEVER)
+    first = below(stream, len(model.rows))
+    for step in range(len(model.rows) * (search and count == 0)):
+        index = (first + step) % len(model.rows)
+        if count < SHOWN and _is_open(model, state, index, zenith):
+            count = _offer(model, state, offers, shown, count, index, NEVER)
+    return count
+
+
+@inlined
+def _is_open(model: Model, state: State, index: int, zenith: Vector) -> bool:
+    """Whether it is up and wanted; and for cadence, could begin an epoch."""
+    row, time_s = model.rows[index], state.clock[0].time_s
+    if along(row, zenith) < row.sin_floor - 0.01 or not is_wanted(model, state, index):
+        return False
+    own = state.fields[row.place]
+    return bool(own.epoch_night < night_at(time_s) and own.seen_s < time_s - model.most_pair_gap_s)
+
+
+@inlined
+def _closers(model: Model, state: State, offers: Records, shown: Ints) -> int:
+    """For the oldest lone visits: the mounted band if it makes a pair, and otherwise each other."""
+    clock, count = state.clock[0], 0
+    for back in range(len(state.recent), 0, -1):
+        entry = recent(state, back)
+        if count >= _CLOSING or entry.start_s > clock.time_s - model.least_pair_gap_s:
+            break
+        if not is_lone(model, state, entry):
+            continue
+        opener = model.rows[entry.row]
+        for index in range(
+            model.fields[opener.place].first_row, model.fields[opener.place].stop_row
+        ):
+            row = model.rows[index]
+            if (
+                row.band != opener.band
+                and clock.filter in (opener.filter, row.filter)
+                and count < _NEARBY - 3
+            ):
+                count = _offer(model, state, offers, shown, count, index, entry.start_s)
+    return count
+
+
+@subroutine
+def _offer(
+    model: Model,
+    state: State,
+    offers: Records,
+    shown: Ints,
+    count: int,
+    index: int,
+    opened_s: float,
+) -> int:
+    start_s, tau = preview(model, state, index)
+    if start_s == NEVER or start_s > opened_s + model.most_pair_gap_s:
+        return count
+    row, own, offer = model.rows[index], state.rows[index], offers[count]
+    tau *= weather_for(model, row, state.clock[0].slot)
+    offer.start_s, offer.tau, offer.opened_s, shown[count] = start_s, tau, opened_s, index
+    if model.counts_epochs:
+        offer.reward = prospect(model, state, index, tau)
+    else:
+        offer.reward = (
+            value_of(model, row, own.depth_s + row.open_s * tau * (tau >= row.least_tau))
+            - own.value
+        )
+    return count + 1
+
+
+@subroutine
+def _describe(model: Model, state: State, offers: Records, shown: Ints, features: Floats) -> None:
+    clear_from(features, len(shown))
+    if not len(shown):
+        return
+    clock, most, quickest = state.clock[0], 1e-300, 1e-300
+    slot, tonight = model.slots[clock.slot], night_at(clock.time_s)
+    zenith, drift = zenith_and_drift(model, clock.slot, clock.time_s)
+    left_s, weather = (
+        slot.span_end_s - clock.time_s,
+        math.log(model.weather_factor[clock.slot] / model.usual_weather_factor),
+    )
+    changes_left = model.most_filter_changes - clock.filter_changes * (
+        night_at(clock.left_s) == tonight
+    )
+    scarcity = left_s / 3600 / (changes_left + 0.5)
+    for place, index in enumerate(shown):
+        offer, row = offers[place], model.rows[index]
+        most = max(most, offer.reward)
+        quickest = max(
+            quickest, offer.reward / max(offer.start_s + row.visit_s - clock.time_s, row.cycle_s)
+        )
+    for place, index in enumerate(shown):
+        offer, row = offers[place], model.rows[index]
+        spent_s = max(offer.start_s + row.visit_s - clock.time_s, row.cycle_s)
+        closes, change = offer.opened_s < NEVER, changes_filter(clock.filter, row.filter)
+        since = (tonight - state.rows[index].last_night) / 7
+        if model.counts_epochs:
+            since = (tonight - state.fields[row.place].epoch_night) / model.fields[
+                row.place
+            ].cadence_d
+        values = (
+            offer.reward / most,
+            offer.reward / spent_s / quickest,
+            math.sqrt(offer.tau * row.per_best_tau),
+            3 * (1 - along(row, zenith)),
+            -2 * along(row, drift) / TURN_RAD_PER_S,
+            along(row, slot.moon) * slot.moon_ever_up,
+            3 * (1 - row.cycle_s / spent_s),
+            1.0 * change,
+            change * scarcity,
+            min(since, 2.5) / 2,
+            1.0 * (1 <= since <= 2),
+            1.0 * closes,
+            2 * (offer.start_s - offer.opened_s) / model.most_pair_gap_s - 1 if closes else 0.0,
+            1.0 * (not closes and left_s < model.least_pair_gap_s),
+            1.0
+            * (
+                (state.rows[index].depth_s + offer.tau * row.open_s) * row.per_scale
+                >= model.saturation
+            ),
+            weather,
+            left_s / 36_000,
+            1 - clock.slot / len(model.slots),
+        )
+        show(features[place], values)
