@@ -1,82 +1,103 @@
-"""Learned policies against the planners, on problems that no training saw.
+"""Learned policies against the planners, on the reference set, which no training draws.
 
-python benchmarks/policies.py night|survey [AGENT ...]
+python benchmarks/policies.py [--record] FAMILY [AGENT ...]
 
-Training draws its problems from seeds of a million and up, and these are from 0 up: each has its
-own site, mount, date, footprint and weather.
+With --record, the scores of the package's own schedulers are written into the reference set.
 """
 
+import json
 import sys
-from dataclasses import replace
-from functools import partial
+from pathlib import Path
 
 import numpy as np
 from common import header, row, with_interval
 
 import skysched
-from skysched.families import random_night, random_survey
-from skysched.learning.policy import shipped
+from skysched.families import FAMILIES
+from skysched.families.reference import RECORD
+from skysched.learning.policy import act
+from skysched.model.batch import Alone
 
-SKIES = {
-    "Simple sky": {"sky": "simple", "bands": None, "weather": "clear", "objective": "volume"},
-    "Five bands, weather": {
-        "sky": "full",
-        "bands": "grizY",
-        "weather": "simulated",
-        "objective": "volume",
-    },
-    "The same, with goals": {
-        "sky": "full",
-        "bands": "grizY",
-        "weather": "simulated",
-        "objective": "goal",
-    },
-}
+VERSION = 1
+SEEDS = {"night": 40, "signal": 40, "survey": 20, "cadence": 20}
+ITERATIONS = {"night": 100_000, "signal": 100_000}  # For `search`: about a second, and repeatable.
+PLANNER = {"night": "search", "signal": "search", "survey": "forecast", "cadence": "forecast"}
 
 
-def untrained(problem, budget, seed):
-    """Any of the candidates, by chance: what a network knows before it learns."""
-    candidates, random = problem.candidates(), np.random.default_rng(seed)
-    while candidates.count:
-        candidates.play(int(random.integers(candidates.count)))
-    return candidates.decisions()
-
-
-def first_candidate(problem, budget, seed):
-    candidates = problem.candidates()
+def always_first(candidates):
     while candidates.count:
         candidates.play(0)
     return candidates.decisions()
 
 
-def night(agents):
-    schedulers = "greedy", "search", untrained, first_candidate
-    result = skysched.compare(random_night, schedulers, seeds=60, policies=agents)
-    greedy, search = result.share[:2]
-    header("Scheduler", "% of bound", "Share of the way from `greedy` to `search`")
-    for name, share in zip(result.names, result.share, strict=True):
-        closed = (share - greedy) / (search - greedy).mean()
-        row(name, with_interval(100 * share), with_interval(closed))
+def first_candidate(problem, budget, seed):
+    return always_first(problem.candidates())
 
 
-def survey(agents):
-    for label, options in SKIES.items():
-        family = partial(random_survey, fields=8000, nights=150, **options)
-        schedulers = "forecast", "greedy", "greedy-rate", untrained
-        result = skysched.compare(family, schedulers, seeds=8, policies=agents)
-        header(
-            label,
-            "% of bound",
-            "Lead over `forecast`",
-            "Gap over `greedy-rate`'s",
-            "Decisions a second",
+def first_physical_row(problem, budget, seed):
+    return always_first(Alone(problem.physical(1)))
+
+
+def with_agent(path):
+    def schedule(problem, budget, seed):
+        return act(problem, skysched.read_agent(path))
+
+    schedule.__name__ = Path(path).name
+    return schedule
+
+
+def record(family, result, names):
+    known = json.loads(RECORD.read_text()) if RECORD.exists() else {}
+    cases = [
+        {
+            "seed": seed,
+            "bound": round(bound, 4),
+            "scores": dict(zip(names, scores.round(4), strict=False)),
+        }
+        for seed, bound, scores in zip(result.seeds, result.bound[0], result.score.T, strict=True)
+    ]
+    RECORD.write_text(
+        json.dumps(known | {"version": VERSION, family: cases}, separators=(",", ":")) + "\n"
+    )
+
+
+def table(result):
+    planner, greedy = result.share[:2]
+    header(
+        "Scheduler",
+        "% of bound",
+        "Lead over the planner, %",
+        "Share of the way from `greedy`",
+        "Median seconds",
+    )
+    for name, share, solve_s in zip(result.names, result.share, result.solve_s, strict=True):
+        way = (share - greedy).mean() / (planner - greedy).mean()
+        row(
+            name,
+            with_interval(100 * share),
+            with_interval(100 * (share / planner - 1)),
+            f"{way:.2f}",
+            f"{np.median(solve_s):.2g}",
         )
-        speeds = np.median(result.visits / result.solve_s, axis=1)
-        for name, share, speed in zip(result.names, result.share, speeds, strict=True):
-            lead, ratio = 100 * (share - result.share[0]), (1 - share) / (1 - result.share[2])
-            row(name, *map(with_interval, (100 * share, lead, ratio)), f"{speed:,.0f}")
 
 
 if __name__ == "__main__":
-    kind, *paths = sys.argv[1:]
-    {"night": night, "survey": survey}[kind]([replace(shipped(kind), source="policy"), *paths])
+    family, *paths = (word for word in sys.argv[1:] if word != "--record")
+    names = [
+        PLANNER[family],
+        "greedy",
+        *["greedy-rate"] * (family not in ITERATIONS),
+        "policy",
+        "physical",
+    ]
+    schedulers = [*names, first_candidate, first_physical_row, *map(with_agent, paths)]
+    result = skysched.compare(
+        FAMILIES[family],
+        schedulers,
+        seeds=SEEDS[family],
+        iterations=ITERATIONS.get(family),
+        workers=1,
+    )
+    table(result)
+    if "--record" in sys.argv:
+        record(family, result, names)

@@ -23,7 +23,9 @@ def constants(steps):
 
 def score(survey, steps):
     state = survey.new_state()
-    ByBlocks(survey.model, 0, constants(steps)).run(survey.model, state, NEVER)
+    planner = ByBlocks(survey.model, 0)
+    planner.desk = planner.desk._replace(constants=constants(steps))
+    planner.run(survey.model, state, NEVER)
     return state.clock[0].score
 
 

@@ -16,6 +16,7 @@ from .api.training import Agent as Agent
 from .api.training import read_agent as read_agent
 from .api.training import train as train
 from .core.errors import InputError as InputError
+from .families.reference import reference_set as reference_set
 from .model.constraints import Constraint as Constraint
 from .model.problem import Decisions as Decisions
 from .model.problem import Episode as Episode

@@ -8,7 +8,9 @@ from skysched import Night, Survey, Targets, Telescope, check, solve
 
 FORMS = [
     ("Night", "candidates"),
+    ("Night", "physical"),
     ("Night", "poster"),
+    ("Survey", "physical"),
     ("Survey", "candidates"),
     ("Survey", "thesis"),
 ]
@@ -36,11 +38,11 @@ def test_gymnasium_accepts_every_form(kind, form):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize("mode", ["sync", "async"])
+@pytest.mark.parametrize("mode", ["sync", "async", "vector_entry_point"])
 @pytest.mark.parametrize(("kind", "form"), FORMS)
 def test_vector_wrappers(kind, form, mode):
     envs = gymnasium.make_vec(f"skysched/{kind}-v0", 2, mode, problem=problem_for(kind), form=form)
-    envs.reset(seed=0)
+    assert len(envs.reset(seed=0)[1]["action_mask"]) == 2
     envs.action_space.seed(0)
     ended = sum(envs.step(envs.action_space.sample())[2].sum() for _ in range(700))
     envs.close()
@@ -100,5 +102,5 @@ def test_the_thesis_form_penalises_and_flags():
     state, reward, _, _, info = env.step(0)
     assert reward == pytest.approx((600 * state["t_eff"][0]) ** 0.75, rel=1e-5)
     while not (outcome := env.step(0))[2]:
-        assert not any(outcome[4].values())
-    assert outcome[4] == {"invalid_action": False, "time_overflow": True}
+        assert (outcome[4]["invalid_action"], outcome[4]["time_overflow"]) == (False, False)
+    assert (outcome[4]["invalid_action"], outcome[4]["time_overflow"]) == (False, True)

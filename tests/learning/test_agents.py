@@ -17,8 +17,14 @@ THESIS = (
     *("--date", "2018-09-22", "--nights", 1, "--sky", "simple"),
 )
 CASES = [
-    *[("survey", name) for name in ("q-learning", "sarsa", "policy-iteration", "actor-critic")],
-    *[("night", name) for name in ("q-learning", "ddpg", "actor-critic", "double-dqn")],
+    *[
+        ("survey", name)
+        for name in ("q-learning", "sarsa", "policy-iteration", "actor-critic", "evolution")
+    ],
+    *[
+        ("night", name)
+        for name in ("q-learning", "ddpg", "actor-critic", "double-dqn", "evolution")
+    ],
 ]
 
 
@@ -31,6 +37,7 @@ def test_an_agent_repeats_is_saved_and_resumes(kind, learner, tmp_path):
     problem = problem_of(kind)
     agent, again = (train(problem, learner, iterations=3, seed=4) for _ in range(2))
     assert all(np.array_equal(agent.arrays[name], again.arrays[name]) for name in agent.arrays)
+    assert agent.steps == agent.evaluations[-1, 0] > 0
     for path in (tmp_path / "agent.h5", tmp_path / "agent.npz"):
         agent.write(path)
         assert solve(problem, policy=path).order == solve(problem, policy=agent).order

@@ -18,7 +18,7 @@ from skysched import (
     solve,
 )
 from skysched.families import FAMILIES, random_night, random_survey
-from skysched.learning.policy import shipped
+from skysched.learning.policy import features_of, shipped
 from skysched.sources.thesis.tables import Sizes
 
 
@@ -113,11 +113,13 @@ def test_a_table_that_cannot_fit_is_refused(learner):
         solve(small_survey(), learner)
 
 
-@pytest.mark.parametrize("kind", ["night", "survey"])
-def test_the_shipped_weights_match_the_features_and_record_their_training(kind):
-    agent = shipped(kind)
-    assert agent.settings["features"] == list(FAMILIES[kind](0).candidates().FEATURES)
-    assert agent.settings["command"].startswith(f"skysched train --family {kind}")
+@pytest.mark.parametrize("form", ["", "physical"])
+@pytest.mark.parametrize("family", ["signal", "survey", "cadence"])
+def test_the_shipped_weights_match_the_features_and_record_their_training(family, form):
+    problem = FAMILIES[family](0)
+    agent = shipped(problem, form)
+    assert agent.settings["features"] == list(features_of(problem, agent.settings.get("form")))
+    assert agent.settings["command"].startswith("skysched train --family ")
     assert agent.settings["seed"] == 0
 
 

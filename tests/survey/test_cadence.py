@@ -213,7 +213,7 @@ def test_the_planner_does_not_see_the_future():
     spliced = type(other)(
         *(np.where(later, b, a) for a, b in zip(one.conditions, other, strict=True))
     )
-    plans = [solve(survey).visits for survey in (one, one.with_weather(spliced))]
+    plans = [solve(survey, "forecast").visits for survey in (one, one.with_weather(spliced))]
     before = [plan.target[plan.end_s <= change_s].tolist() for plan in plans]
     assert len(before[0]) > 500
     assert before[0] == before[1]

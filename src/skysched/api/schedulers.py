@@ -16,6 +16,7 @@ from skysched.learning.learner import Actor, Learner, ProblemDistribution
 from skysched.learning.training import Course, learn
 from skysched.model.plan import Method
 from skysched.model.problem import Decisions, Problem, Scheduler
+from skysched.survey.problem import SurveyProblem
 
 # A function of a problem, a budget and a seed. The first of each kind is its default.
 PLANNERS = {
@@ -53,6 +54,7 @@ LEARNERS = {
     }
     | _NETWORKS,
 }
+_MOST_ROLLED_OUT = 15_000  # Visits.
 # Where to find `act` without importing JAX.
 _ACTORS = {"ddpg": "sources.poster.ddpg_actor"} | dict.fromkeys(_NETWORKS, "learning.policy")
 
@@ -82,6 +84,14 @@ def method_for(
         return act(problem, learn(course, seed, on_progress=budget.on_progress))
 
     return Method(name, schedule, *limits)
+
+
+def default_for(problem: Problem) -> str | None:
+    """`policy` where it has been measured to win, and takes no more than about 15 s."""
+    if not (isinstance(problem, SurveyProblem) and problem.model.counts_epochs):
+        return None
+    visits = problem.calendar.spans.lengths.sum() / problem.model.rows.cycle_s.min()
+    return "policy" if problem.weather_name != "clear" and visits <= _MOST_ROLLED_OUT else None
 
 
 def _acting(act: Actor, agent: Agent, problem: Problem, budget: Budget, seed: int) -> Decisions:

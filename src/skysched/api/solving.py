@@ -8,7 +8,7 @@ import numpy as np
 
 from skysched.api.inputs import as_visits
 from skysched.api.results import VISIT_WRITERS, Result, Writers
-from skysched.api.schedulers import method_for
+from skysched.api.schedulers import default_for, method_for
 from skysched.core.arrays import Columns
 from skysched.core.errors import InputError
 from skysched.core.parallel import Progress, unwatched
@@ -173,6 +173,8 @@ def solve(
     >>> 0.95 * plan.bound < plan.score <= plan.bound
     True
     """
+    if scheduler is None and policy is None:
+        scheduler = default_for(problem)
     method = method_for(problem.kind, scheduler, policy, time_limit_s, iterations, workers)
     return Plan.by(method, problem, seed, on_progress)
 

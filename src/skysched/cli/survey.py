@@ -28,7 +28,7 @@ def survey(
     output: Output,
     reading: ReadOptions,
     effort: Effort,
-    scheduler: Annotated[str | None, option("forecast (default), greedy-rate, ...", "NAME")] = None,
+    scheduler: Annotated[str | None, option("forecast, policy, greedy-rate, ...", "NAME")] = None,
     policy: Policy = None,
     realisations: Annotated[
         int | None,

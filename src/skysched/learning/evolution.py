@@ -8,12 +8,13 @@ from skysched.core.arrays import Floats
 from skysched.core.errors import InputError, suggest
 from skysched.learning import learner
 from skysched.learning.agents import Agent, episodes_of
-from skysched.learning.blocks import MOVED, LearnedBlocks, require_cadence
+from skysched.learning.blocks import MOVED, Learned, require_cadence
 from skysched.learning.policy import features_of, scorer_of
 from skysched.learning.scorers import Scorer
 from skysched.learning.strategy import Strategy
 from skysched.model.batch import Screen
 from skysched.model.problem import Problem
+from skysched.survey.planners.blocks import ByBlocks
 from skysched.survey.problem import SurveyProblem
 from skysched.survey.state import NEVER
 
@@ -99,7 +100,7 @@ class Learner(learner.Learner):
 
     def _play_blocks(self, problem: Problem, scorer: Scorer) -> float:
         survey = require_cadence(problem)
-        state, planner = survey.new_state(), LearnedBlocks(survey.model, 0, scorer)
+        state, planner = survey.new_state(), ByBlocks(survey.model, 0, Learned(scorer))
         planner.run(survey.model, state, NEVER)
         self.steps += planner.blocks
         return float(state.clock[0].score)

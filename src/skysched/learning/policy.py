@@ -11,7 +11,7 @@ from skysched.core.budget import Budget
 from skysched.core.errors import InputError
 from skysched.core.parallel import Progress, unwatched
 from skysched.learning.agents import Agent, read_agent
-from skysched.learning.blocks import MOVED, LearnedBlocks, require_cadence
+from skysched.learning.blocks import MOVED, Learned, RolledOut, require_cadence
 from skysched.learning.networks import forward, stored_layers
 from skysched.learning.scorers import Scorer
 from skysched.model.batch import Alone
@@ -21,6 +21,7 @@ from skysched.survey.candidates import SurveyCandidates, list_candidates
 from skysched.survey.forecast import nearest_fields, new_forecast, refresh
 from skysched.survey.model import NOTHING, Model
 from skysched.survey.planners import Dispatcher
+from skysched.survey.planners.blocks import ByBlocks
 from skysched.survey.problem import SurveyProblem
 from skysched.survey.state import State
 
@@ -37,7 +38,12 @@ def _shipped(name: str) -> Agent:
 
 
 def schedule(problem: Problem, budget: Budget, seed: int) -> Decisions:
-    return act(problem, shipped(problem), budget.on_progress)
+    """For cadence, the shipped agent is the base of rollouts."""
+    agent = shipped(problem)
+    if agent.settings.get("form") != "blocks":
+        return act(problem, agent, budget.on_progress)
+    survey, steering = require_cadence(problem), RolledOut(Learned(scorer_of(agent, SITUATION)))
+    return ByBlocks(survey.model, seed, steering).plan(survey, budget.on_progress)
 
 
 def schedule_physically(problem: Problem, budget: Budget, seed: int) -> Decisions:
@@ -68,7 +74,7 @@ def dispatcher(model: Model, seed: int, agent: Agent | None = None) -> Dispatche
     if form == "physical" or (form == "blocks" and not model.counts_epochs):
         raise InputError(f"{agent.source} is for the {form} form, and cannot run this survey live.")
     if form == "blocks":
-        return LearnedBlocks(model, seed, scorer_of(agent, SITUATION))
+        return ByBlocks(model, seed, Learned(scorer_of(agent, SITUATION)))
     return _AmongCandidates(model, _merits(agent, SurveyCandidates.FEATURES))
 
 

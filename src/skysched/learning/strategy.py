@@ -32,6 +32,8 @@ class Strategy:
             max(len(lead) / self._pairs, 0.03), 1
         )
         lead = np.clip(lead / (np.sqrt(self._square) + 1e-300), -2.5, 2.5)
-        self._centre += self._rate * (1.15 - share) * self._spread * (lead @ self._noise)
+        # Pairs that meet one problem share its quirks, so each counts for less.
+        rate = self._rate * (1.15 - share) * np.sqrt(2 / len(lead))
+        self._centre += rate * self._spread * (lead @ self._noise)
         self._averaged = self._averaged + 1 if share > _AVERAGED_FROM else 1
         self.best += (self._centre - self.best) / self._averaged

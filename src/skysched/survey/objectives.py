@@ -83,7 +83,7 @@ def objective_for(
     series: Series,
     whole: Ints,
     held_s: Floats,
-    mean_tau: Floats,
+    mean_tau: Callable[[], Floats],
 ) -> Objective:
     """`own` is a user's curve. `held_s` is the depth that each row already has."""
     priority, rows = np.maximum(fields.priority, 0), len(fields)
@@ -105,7 +105,7 @@ def objective_for(
         return Objective(name, _evenly, weight, scale_s, single, *of_fields)
     # A field's worth is spread over the time that its rows lack. So the sum is never less than
     # the score, and scarce dark time goes to the bands that need it.
-    wanted_s = wanted_s / mean_tau
+    wanted_s = wanted_s / mean_tau()
     lacking = np.clip(1 - held_s / scale_s, 0, 1) * (priority > 0)
     lacking_s = np.bincount(whole, lacking * wanted_s)[whole]
     weight = np.where(

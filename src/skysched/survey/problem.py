@@ -79,7 +79,7 @@ class SurveyProblem(SkyProblem):
         self.done_before = self.standards.settled(self.history.visits)
         self._held_s = self._depth_done_s(name)
 
-        self.series = series = Series.of(fields)
+        series = Series.of(fields)
         tilings = Tilings(
             series.lead, series.previous(self._held_s > 0), calendar, self.done_before
         )
@@ -87,7 +87,7 @@ class SurveyProblem(SkyProblem):
         whole = first_alike(np.where(tiled, place_names(fields), places)) if tiled.any() else places
         own_curve = self.objective if callable(self.objective) else None
         self.worth = objective_for(
-            name, own_curve, fields, series, whole, self._held_s, self.standards.mean_tau()
+            name, own_curve, fields, series, whole, self._held_s, self.standards.mean_tau
         )
         programme, self._allotted_s = self._allotted()
         cadence = (
@@ -147,9 +147,8 @@ class SurveyProblem(SkyProblem):
 
     def replay(self, decisions: Decisions) -> Visits:
         (target, not_before_s), state = decisions.checked(len(self.targets)), self.new_state()
-        if (made := step.replay(self.model, state, self.row_of[target], not_before_s)) < len(
-            target
-        ):
+        made = step.replay(self.model, state, self.row_of[target], not_before_s)
+        if made < len(target):
             raise InputError(f"Visit {made} does not fit at its turn.")
         target, start_s = state.decisions(self.model)
         return self._visits(target, self.origin_s + start_s, state.made.tau.copy())
