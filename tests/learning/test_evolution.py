@@ -25,7 +25,7 @@ def test_it_passes_greedy_from_the_physical_form_and_its_evaluations_show_it():
     assert np.mean([solve(n, policy=agent).score / solve(n, "greedy").score for n in nights]) > 1.05
     steps, shares = agent.evaluations.T
     assert (steps[0], steps[-1]) == (0, agent.steps)
-    assert len(steps) > 10
+    assert (np.diff(steps) > 0).all()
     assert shares[0] + 0.1 < shares[-1] < 1
 
 

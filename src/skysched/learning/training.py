@@ -106,6 +106,7 @@ class _Examiner:
         self, problems: ProblemDistribution, act: Actor | None, found: list[list[float]]
     ) -> None:
         self._problems, self._act, self.found, self._due = problems, act, found, 0.0
+        self._rested_s = 0.0
         self.measure = "Share of the bound" if problems.family else "Score"
 
     @cached_property
@@ -113,15 +114,16 @@ class _Examiner:
         return list(dict.fromkeys(map(self._problems.draw, VALIDATION_SEEDS)))
 
     def examine(self, so_far: Callable[[], Agent], share: float, budget: Budget) -> None:
-        """If it is due. Its time is not charged to the budget."""
-        if self._act is None or share < self._due:
+        """If it is due. It is not charged to the budget, and has a quarter of the time at most."""
+        began_s = running_s()
+        if self._act is None or (share < 1 and (share < self._due or began_s < self._rested_s)):
             return
-        began_s, agent = running_s(), so_far()
+        agent = so_far()
         plans = [Plan(problem, self._act(problem, agent)) for problem in self._held_out]
         scores = [plan.score / (plan.bound or 1 if self._problems.family else 1) for plan in plans]
         self.found.append([agent.steps, float(np.mean(scores))])
         budget.started_s += running_s() - began_s
-        self._due = min(share + 1 / _EVALUATIONS, 1.0)
+        self._due, self._rested_s = share + 1 / _EVALUATIONS, began_s + 4 * (running_s() - began_s)
 
 
 def learn_beside_others(course: Course, checkpoint: Path | None, seed: int) -> Agent:

@@ -30,7 +30,7 @@ from skysched.survey.view import (
 from skysched.telescope.mount import changes_filter
 
 _REFRESH_SHARE = 0.4  # Of the time that is left.
-_PRIOR_S = 6e4  # Until it has seen more, the forecast leans on this much clear time.
+PRIOR_S = 6e4  # Until it has seen more, the forecast leans on this much clear time.
 _NIGHT_S = 36_000.0
 _NEAR_FIELDS = 32
 _ROWS_A_LOOK = 150
@@ -114,7 +114,7 @@ def _weather_ahead(model: Model, now: int) -> tuple[Model, Ints]:
         weather_factor=np.append(model.weather_factor[: now + 1], model.usual_weather_factor),
         seeing_arcsec=np.append(model.seeing_arcsec[: now + 1], usual_arcsec - 1e-9),
     )
-    seen_s = np.append((model.slots.end_s - model.slots.start_s)[: now + 1], _PRIOR_S)
+    seen_s = np.append((model.slots.end_s - model.slots.start_s)[: now + 1], PRIOR_S)
     order = np.argsort(seen.weather_factor)
     draws_s = np.arange(now, len(model.slots)) * 0.618_033_988_7 % 1 * seen_s.sum()
     return seen, order[np.searchsorted(np.cumsum(seen_s[order]), draws_s).clip(max=len(order) - 1)]

@@ -26,7 +26,8 @@ from skysched.survey.view import (
 from skysched.telescope.mount import ALT_AZ, axes_slew_s, least_slew_s, overhead_s
 
 _NODES_A_STOP = 2.5
-_SEEDS = 3
+_SEEDS = 3  # One whose path cannot be kept to counts for a quarter.
+_PACE = 0.7  # A block, however short, holds so much of the time that its filter change has.
 _SPARE_S = 30.0  # Kept inside the pair gap and the night, for the error in a path's length.
 
 
@@ -160,12 +161,9 @@ def _route_pair(
             length, gain, turn_s, end_s = _rehearse(model, state, desk, length)
             end_s = max(end_s, block.began_s + paced_s)
             if length and gain / (end_s - block.began_s) > block.rate:
-                block.rate, block.length, block.second_band = (
-                    gain / (end_s - block.began_s),
-                    length,
-                    second,
-                )
-                block.turn_s, block.next_s = turn_s, block.began_s + max(0.7 * paced_s, 1.0)
+                block.rate = gain / (end_s - block.began_s)
+                block.length, block.second_band = length, second
+                block.turn_s, block.next_s = turn_s, block.began_s + max(_PACE * paced_s, 1.0)
                 for stop in range(length):
                     desk.queue[stop] = graph.nodes[graph.path[stop + 1]].rows[0]
             reverse(graph.path, 1, length)
@@ -190,13 +188,9 @@ def _rehearse(
             node = graph.nodes[graph.path[stop]]
             index, own = node.rows[turn], desk.prospects[node.place]
             if turn:
-                clock.time_s = max(
-                    clock.time_s,
-                    node.start_s + model.least_pair_gap_s,
-                    node.start_s
-                    + model.rows[node.rows[0]].visit_s
-                    + model.rows[node.rows[0]].min_gap_s,
-                )
+                opener = model.rows[node.rows[0]]
+                apart_s = max(model.least_pair_gap_s, opener.visit_s + opener.min_gap_s)
+                clock.time_s = max(clock.time_s, node.start_s + apart_s)
             start_s, tau = preview_one(model, trial, index)
             if start_s == NEVER or (turn and start_s > node.start_s + model.most_pair_gap_s):
                 failed = stop
@@ -237,9 +231,6 @@ def _weigh_sequences(model: Model, state: State, market: Market, desk: Desk) -> 
             )
         end_s = trial.clock[0].time_s
         if own.pace * gain / (end_s - block.began_s) > block.rate:
-            block.rate, block.length, desk.queue[0] = (
-                own.pace * gain / (end_s - block.began_s),
-                1,
-                field.first_row,
-            )
+            block.rate = own.pace * gain / (end_s - block.began_s)
+            block.length, desk.queue[0] = 1, field.first_row
             block.turn_s, block.next_s = end_s, block.began_s + 1.0

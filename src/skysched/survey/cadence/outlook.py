@@ -16,13 +16,13 @@ from skysched.survey.cadence.market import (
     sample_fields,
     settle,
 )
+from skysched.survey.forecast import PRIOR_S
 from skysched.survey.model import SLOT_S, Model
 from skysched.survey.state import State
 
 _SAMPLE = 300
 _HORIZON = 3  # In cadences.
 _ROUNDS = 15  # Of the market, in a cadence.
-_PRIOR_S = 6e4  # Until it has seen more, the forecast leans on this much clear time.
 
 
 def advanced(model: Model, state: State, market: Market | None, constants: Constants) -> Market:
@@ -30,13 +30,12 @@ def advanced(model: Model, state: State, market: Market | None, constants: Const
     clock, places = state.clock[0], np.flatnonzero(model.fields.epoch_worth > 0)
     tonight, cadence_d = int(model.slots[clock.slot].night), model.fields.cadence_d.max()
     nights = tonight + np.arange(int(_HORIZON * cadence_d) + 2)
-    kept = 0 if market is None else max(int(market.first_night) + len(nights) - tonight, 0)
+    passed = tonight - int(market.first_night) if market else 0
+    kept = len(nights) - passed if 0 < passed < len(nights) else 0
     usual = model._replace(
         weather_factor=np.array([model.usual_weather_factor]), seeing_arcsec=np.zeros(1)
     )
-    first, stop = np.searchsorted(
-        model.slots.night, [nights[min(kept, len(nights) - 1)], nights[-1] + 1]
-    )
+    first, stop = np.searchsorted(model.slots.night, [nights[kept], nights[-1] + 1])
     slots = np.arange(min(first, stop - 1), stop)
     periods = periods_of(usual, slots, nights[kept:], 0 * slots)
     if market is None or not kept:
@@ -44,10 +43,8 @@ def advanced(model: Model, state: State, market: Market | None, constants: Const
         smoothings = np.geomspace(0.4, constants.smoothing, 30)
     else:
         periods.rate = market.periods[-1].rate
-        market.offers[:, :kept], market.periods[:kept] = (
-            market.offers[:, -kept:],
-            market.periods[-kept:],
-        )
+        market.offers[:, :kept] = market.offers[:, passed:]
+        market.periods[:kept] = market.periods[passed:]
         market.periods[kept:], offers = periods, np.empty((len(places), *periods.shape), "f4")
         fill_offers(model, places, periods, offers)
         market.offers[:, kept:] = offers
@@ -55,12 +52,10 @@ def advanced(model: Model, state: State, market: Market | None, constants: Const
         smoothings = np.full(max(int(_ROUNDS / cadence_d), 1), constants.smoothing)
 
     seen = model.weather_factor[: clock.slot + 1] / model.usual_weather_factor
-    prior = _PRIOR_S / SLOT_S
+    prior = PRIOR_S / SLOT_S
     open_ = np.count_nonzero(seen) + prior
-    market.nights.chance, market.nights.quality = (
-        open_ / (len(seen) + prior) * constants.caution,
-        (np.sqrt(seen).sum() + prior) / open_,
-    )
+    market.nights.chance = open_ / (len(seen) + prior) * constants.caution
+    market.nights.quality = (np.sqrt(seen).sum() + prior) / open_
     settle(
         model, state, market, sample_fields(model, places, _SAMPLE), smoothings, constants.supply
     )
