@@ -48,16 +48,7 @@ def measures(places_deg, mjd, bands, dark_s):
 
 
 def peer(folder):
-    survey = skysched.Survey(FIELDS, RUBIN, DATE, NIGHTS, bands="griz", cadence_d=3)
-    skysched.solve(survey)
-    plan, dark_s = skysched.solve(survey), survey.calendar.spans.lengths.sum()
     theirs, their_s = rubin_peer.run(folder, DATE, NIGHTS)
-    visits = plan.visits
-    ours = (
-        np.column_stack([visits.ra_deg, visits.dec_deg]),
-        rubin_peer.mjd_of(visits.start_s),
-        visits.filter,
-    )
     header(
         "Scheduler",
         "Visits",
@@ -66,17 +57,30 @@ def peer(folder):
         "Filter changes a night: mean, most",
         "Median nights between epochs",
         "Visits a second",
+        "Open shutter, by its mount",
+        "Share of the bound",
     )
-    row("skysched", *measures(*ours, dark_s), f"{len(plan) / plan.solve_s:,.0f}")
+    for most in (12, 10):
+        telescope = RUBIN.changed(limits={"max_filter_changes": most})
+        survey = skysched.Survey(FIELDS, telescope, DATE, NIGHTS, bands="griz", cadence_d=3)
+        skysched.solve(survey)
+        plan, dark_s = skysched.solve(survey), survey.calendar.spans.lengths.sum()
+        visits = plan.visits
+        ours = (
+            np.column_stack([visits.ra_deg, visits.dec_deg]),
+            rubin_peer.mjd_of(visits.start_s),
+            visits.filter,
+        )
+        retimed_s = (rubin_peer.moves_s(*ours) + 31).sum() + 3600 * plan.summary()["hours"]["idle"]
+        own = (
+            f"{len(plan) / plan.solve_s:,.0f}",
+            f"{30 * len(plan) / retimed_s:.3f}",
+            f"{plan.score / plan.bound:.1%}",
+        )
+        row(f"skysched, {most} changes allowed", *measures(*ours, dark_s), *own)
     places_deg = np.degrees(np.column_stack([theirs["RA"], theirs["dec"]]))
-    row(
-        "rubin_scheduler",
-        *measures(places_deg, theirs["mjd"], theirs["band"], dark_s),
-        f"{len(theirs) / their_s:,.0f}",
-    )
-    retimed_s = (rubin_peer.moves_s(*ours) + 31).sum() + 3600 * plan.summary()["hours"]["idle"]
-    print(f"\nOurs is {plan.score / plan.bound:.1%} of the bound.")
-    print(f"Timed by its kinematic model, our open shutter is {30 * len(plan) / retimed_s:.3f}.")
+    found = measures(places_deg, theirs["mjd"], theirs["band"], dark_s)
+    row("rubin_scheduler", *found, f"{len(theirs) / their_s:,.0f}", found[2], "")
 
 
 def decade(folder):

@@ -21,7 +21,6 @@ BANDS = dict(zip("ugrizy", RUBIN.bands.values(), strict=True))
 DEC_DEG = -62, 3
 GRID = skysched.Footprint().grid(5292, exposure_s=30)  # As many as its own tessellation has.
 NSIDE = 32
-MOUNTED = list("grizy")
 PIXELS_DEG = healpy.pix2ang(NSIDE, np.arange(12 * NSIDE**2), lonlat=True)
 
 
@@ -116,7 +115,6 @@ def run(folder, date, nights):
         observatory = example.get_ideal_model_observatory(
             dayobs=date, fwhm_500=0.7, wind_speed=0, survey_start=start
         )
-    observatory.observatory.mounted_bands = MOUNTED
     inside = 1.0 * ((DEC_DEG[0] < PIXELS_DEG[1]) & (PIXELS_DEG[1] < DEC_DEG[1]))
     common = {"survey_start": start, "footprints_hp": table(**dict.fromkeys("griz", inside))}
     pairs = [
@@ -137,7 +135,7 @@ def moves_s(observations_deg, mjd, bands):
 
     mount, found_s = KinemModel(mjd0=mjd[0]), []
     mount.setup_telescope(**tma_movement(70))
-    mount.mounted_bands = MOUNTED
+    mount.mounted_bands = list("grizy")
     for (ra, dec), when, band, wait in zip(
         np.radians(observations_deg), mjd, bands, np.diff(mjd, prepend=0), strict=True
     ):

@@ -114,7 +114,7 @@ def test_a_table_that_cannot_fit_is_refused(learner):
 
 
 @pytest.mark.parametrize("form", ["", "physical"])
-@pytest.mark.parametrize("family", ["signal", "survey", "cadence"])
+@pytest.mark.parametrize("family", ["night", "signal", "survey", "cadence"])
 def test_the_shipped_weights_match_the_features_and_record_their_training(family, form):
     problem = FAMILIES[family](0)
     agent = shipped(problem, form)

@@ -16,6 +16,7 @@ from skysched.learning.networks import forward, stored_layers
 from skysched.learning.scorers import Scorer
 from skysched.model.batch import Alone
 from skysched.model.problem import CANDIDATES, Candidates, Decisions, Problem
+from skysched.night.problem import NightProblem
 from skysched.survey.cadence.situation import SITUATION
 from skysched.survey.candidates import SurveyCandidates, list_candidates
 from skysched.survey.forecast import nearest_fields, new_forecast, refresh
@@ -28,8 +29,12 @@ from skysched.survey.state import State
 
 def shipped(problem: Problem, form: str = "") -> Agent:
     """The agent for this kind of problem, in the physical form or in the one that does best."""
-    cadenced = isinstance(problem, SurveyProblem) and problem.model.counts_epochs
-    return _shipped("-".join(filter(None, ["cadence" if cadenced else problem.kind, form])))
+    name = problem.kind
+    if isinstance(problem, SurveyProblem) and problem.model.counts_epochs:
+        name = "cadence"
+    elif isinstance(problem, NightProblem) and problem.objective == "signal" and not form:
+        name = "signal"
+    return _shipped(f"{name}-{form}" if form else name)
 
 
 @cache
