@@ -93,10 +93,10 @@ def test_the_priced_bound_is_never_below_the_exact_one(monkeypatch, seed):
         )
 
     score = solve(night(), iterations=5000).score
-    assert night().bound >= score
+    assert night().bound >= score * (1 - 1e-12)  # They are summed in different orders.
     with monkeypatch.context() as patch:
         patch.setattr(bound, "MAX_EXACT_NODES", 1)
-        assert night().bound >= score
+        assert night().bound >= score * (1 - 1e-12)  # They are summed in different orders.
 
 
 @pytest.mark.parametrize("seed", range(18))

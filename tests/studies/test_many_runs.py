@@ -98,8 +98,8 @@ def test_local_processes_give_what_one_process_gives():
 def test_of_several_seeds_the_best_agent_is_kept(tmp_path):
     night, options = random_night(0, 40), {"iterations": 60}
     best = train(night, "q-learning", seeds=3, workers=1, checkpoint=tmp_path / "q.h5", **options)
-    assert best.late_mean == max(
-        train(night, "q-learning", seed=n, **options).late_mean for n in range(3)
+    assert best.evaluations[-1, 1] == max(
+        train(night, "q-learning", seed=n, **options).evaluations[-1, 1] for n in range(3)
     )
     assert sorted(path.name for path in tmp_path.iterdir()) == [f"q.seed{n}.h5" for n in range(3)]
 

@@ -18,7 +18,7 @@ from skysched.survey.step import is_wanted
 _EVENNESS = 0.03
 _QUALITY = 0.1
 _BEGUN = 0.1
-_URGENCY = 1.5  # And as the time left runs short, any field that is begun.
+_URGENCY = 8.0  # And as the time left runs short, any field that is begun.
 _OTHERS_BEGUN = 1.5
 
 _SAME_NIGHT = 0.08  # For `goal`: a row's visits calibrate better on different nights.
