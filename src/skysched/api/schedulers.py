@@ -16,7 +16,7 @@ from skysched.learning.learner import Actor, Learner, ProblemDistribution
 from skysched.learning.training import Course, learn
 from skysched.model.plan import Method
 from skysched.model.problem import Decisions, Problem, Scheduler
-from skysched.survey.problem import SurveyProblem
+from skysched.survey.problem import has_cadence
 
 # A function of a problem, a budget and a seed. The first of each kind is its default.
 PLANNERS = {
@@ -88,7 +88,7 @@ def method_for(
 
 def default_for(problem: Problem) -> str | None:
     """`policy` where it has been measured to win, and takes no more than about 15 s."""
-    if not (isinstance(problem, SurveyProblem) and problem.model.counts_epochs):
+    if not has_cadence(problem):
         return None
     visits = problem.calendar.spans.lengths.sum() / problem.model.rows.cycle_s.min()
     return "policy" if problem.weather_name != "clear" and visits <= _MOST_ROLLED_OUT else None

@@ -17,7 +17,7 @@ from skysched.survey.cadence.market import Market
 from skysched.survey.cadence.situation import SITUATION, describe
 from skysched.survey.model import SLOT_S, Model
 from skysched.survey.planners.blocks import Steering
-from skysched.survey.problem import SurveyProblem
+from skysched.survey.problem import SurveyProblem, has_cadence
 from skysched.survey.state import State
 from skysched.survey.step import goes_on
 
@@ -102,7 +102,7 @@ def _with_expected_weather(model: Model, now: int) -> Model:
 
 
 def require_cadence(problem: Problem) -> SurveyProblem:
-    if not (isinstance(problem, SurveyProblem) and problem.model.counts_epochs):
+    if not has_cadence(problem):
         raise InputError(
             "An agent for blocks needs a survey with a cadence. Give `objective='cadence'`."
         )

@@ -15,7 +15,7 @@ from skysched.learning.strategy import Strategy
 from skysched.model.batch import Screen
 from skysched.model.problem import Problem
 from skysched.survey.planners.blocks import ByBlocks
-from skysched.survey.problem import SurveyProblem
+from skysched.survey.problem import has_cadence
 from skysched.survey.state import NEVER
 
 FORMS = "candidates", "physical", "blocks"
@@ -38,7 +38,7 @@ class Learner(learner.Learner):
     ) -> None:
         self._problems, self._random = problems, np.random.default_rng([seed, episodes_of(resumed)])
         problem = problems.draw(0)
-        cadenced = isinstance(problem, SurveyProblem) and problem.model.counts_epochs
+        cadenced = has_cadence(problem)
         self._form = (
             form
             or (resumed and resumed.settings.get("form"))

@@ -23,14 +23,14 @@ from skysched.survey.forecast import nearest_fields, new_forecast, refresh
 from skysched.survey.model import NOTHING, Model
 from skysched.survey.planners import Dispatcher
 from skysched.survey.planners.blocks import ByBlocks
-from skysched.survey.problem import SurveyProblem
+from skysched.survey.problem import has_cadence
 from skysched.survey.state import State
 
 
 def shipped(problem: Problem, form: str = "") -> Agent:
     """The agent for this kind of problem, in the physical form or in the one that does best."""
     name = problem.kind
-    if isinstance(problem, SurveyProblem) and problem.model.counts_epochs:
+    if has_cadence(problem):
         name = "cadence"
     elif isinstance(problem, NightProblem) and problem.objective == "signal" and not form:
         name = "signal"

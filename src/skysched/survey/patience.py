@@ -7,6 +7,7 @@ from skysched.core.compiled import kernel
 from skysched.survey.model import Model
 from skysched.survey.moments import tau_in
 from skysched.survey.state import State
+from skysched.survey.step import wanted_rows
 
 MARGIN = 1.25  # The model misses a measured τ by about so much.
 _NEAR_BEST = 0.9  # A row that can never have the margin is tried this near its best.
@@ -25,7 +26,7 @@ def least_taus(model: Model, state: State, later: Records) -> Floats:
     least_tau: Floats = np.clip(
         _NEAR_BEST / rows.per_best_tau, rows.least_tau, MARGIN * rows.least_tau
     )
-    wanted = np.flatnonzero((rows.weight > 0) & (state.rows.depth_s * rows.per_scale < 1))
+    wanted = wanted_rows(model, state)
     singles = wanted[rows.single[wanted]]
     if not len(singles) or not len(later):
         return least_tau

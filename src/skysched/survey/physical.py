@@ -15,7 +15,7 @@ from skysched.survey.cadence.epochs import is_lone, prospect, recent
 from skysched.survey.forecast import nearest_fields
 from skysched.survey.model import NOTHING, Model
 from skysched.survey.state import NEVER, State, night_at
-from skysched.survey.step import goes_on, is_wanted, preview, take, value_of
+from skysched.survey.step import filter_changes_left, goes_on, is_wanted, preview, take, value_of
 from skysched.survey.view import Vector, along, weather_for, zenith_and_drift
 from skysched.telescope.mount import changes_filter
 
@@ -202,9 +202,7 @@ def _describe(model: Model, state: State, offers: Records, shown: Ints, features
         slot.span_end_s - clock.time_s,
         math.log(model.weather_factor[clock.slot] / model.usual_weather_factor),
     )
-    changes_left = model.most_filter_changes - clock.filter_changes * (
-        night_at(clock.left_s) == tonight
-    )
+    changes_left = filter_changes_left(model, state)
     scarcity = left_s / 3600 / (changes_left + 0.5)
     for place, index in enumerate(shown):
         offer, row = offers[place], model.rows[index]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeGuard
 
 import numpy as np
 
@@ -315,6 +315,10 @@ class SurveyProblem(SkyProblem):
             stand_at(state, self.aim, self.requests)
             resume_night(model, state, self.row_of[done.target], done, self.origin_s)
         return state
+
+
+def has_cadence(problem: object) -> TypeGuard[SurveyProblem]:
+    return isinstance(problem, SurveyProblem) and problem.model.counts_epochs
 
 
 def _from_to(time_s: Floats) -> str:

@@ -15,7 +15,7 @@ from skysched.survey.model import NOTHING, Model
 from skysched.survey.moments import may_visit, mount_may_reach, tau_in
 from skysched.survey.prices import lower_to, no_prices, set_price, slope_at, worth
 from skysched.survey.state import State
-from skysched.survey.step import is_wanted, value_of
+from skysched.survey.step import is_wanted, value_of, wanted_rows
 from skysched.survey.view import along, fiducial_tau, lobes_at
 
 _SMOOTHINGS = 0.4, 0.004  # A moment is shared among the bids this near the best, as prices settle.
@@ -41,9 +41,7 @@ class _Market(NamedTuple):
 def relax(model: Model, state: State, moments: Records, effort: Effort) -> Records:
     """Each row's price, if these moments stand for the time that the survey has."""
     prices, rows = no_prices(model), model.rows
-    wanted = np.flatnonzero(
-        (rows.weight > 0) & (state.rows.depth_s * rows.per_scale < model.saturation)
-    )
+    wanted = wanted_rows(model, state)
     if not len(wanted) or not len(moments):
         return prices
     bidders = _sample_bidders(model, state, wanted, effort.bidders)

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from skysched.core.arrays import Floats, Ints, Record
 from skysched.core.compiled import inlined, kernel, subroutine
 from skysched.sky.ephemeris import TURN_RAD_PER_S, sin_altitude
@@ -42,6 +44,12 @@ def value_of(model: Model, row: Record, depth_s: float) -> float:
 def is_wanted(model: Model, state: State, index: int) -> bool:
     row = model.rows[index]
     return bool(row.weight > 0 and state.rows[index].depth_s * row.per_scale < model.saturation)
+
+
+def wanted_rows(model: Model, state: State) -> Ints:
+    """All for which `is_wanted` holds."""
+    short = state.rows.depth_s * model.rows.per_scale < model.saturation
+    return np.flatnonzero((model.rows.weight > 0) & short)
 
 
 @inlined
@@ -120,6 +128,14 @@ def filter_changes_after(state: State, row: Record, time_s: float) -> int:
     if night_at(clock.left_s) < night_at(time_s):
         return 0
     return int(clock.filter_changes + changes_filter(clock.filter, row.filter))
+
+
+@inlined
+def filter_changes_left(model: Model, state: State) -> int:
+    """Tonight."""
+    clock = state.clock[0]
+    made = clock.filter_changes * (night_at(clock.left_s) == night_at(clock.time_s))
+    return int(model.most_filter_changes - made)
 
 
 @subroutine

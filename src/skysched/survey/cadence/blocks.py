@@ -17,8 +17,8 @@ from skysched.survey.cadence.prospects import (
 )
 from skysched.survey.cadence.routing import remove, reverse, route
 from skysched.survey.model import NOTHING, SLOT_S, Model
-from skysched.survey.state import NEVER, State, night_at, on_trial
-from skysched.survey.step import preview, preview_one, try_out
+from skysched.survey.state import NEVER, State, on_trial
+from skysched.survey.step import filter_changes_left, preview, preview_one, try_out
 from skysched.survey.timing import row_axes_deg
 from skysched.survey.view import (
     weather_for,
@@ -56,9 +56,7 @@ def _timing(model: Model, state: State, constants: Constants) -> tuple[float, fl
     """A pass's length, so that whole blocks fill the night; and the time a filter change has."""
     clock, change_s = state.clock[0], overhead_s(model.mount, 0.0, True)
     left_s = model.slots[clock.slot].span_end_s - clock.time_s - _SPARE_S
-    changes = model.most_filter_changes - clock.filter_changes * (
-        night_at(clock.left_s) == night_at(clock.time_s)
-    )
+    changes = filter_changes_left(model, state)
     if changes <= 0:
         return 0.0, 0.0
     longest_s = (

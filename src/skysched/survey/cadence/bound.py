@@ -48,7 +48,7 @@ def bound_on_epochs(model: Model, state: State) -> float:
     market = new_market(
         model, state, places[some], float(nights[0]), periods_of(model, slots, nights, slots), 1.0
     )
-    settle(model, state, market, (np.arange(len(some)), stands_for), _SMOOTHINGS, 1.0)
+    settle(model, state, market, (np.arange(len(some)), stands_for), _SMOOTHINGS, price_shares=True)
 
     moments = every_moment(model, slots, 1)
     moments.rate = _rates_by_slot(model, market.periods[market.periods.length_s > 0], moments)

@@ -94,7 +94,8 @@ def settle(
     market: Market,
     sample: tuple[Ints, Floats],
     smoothings: Floats,
-    supply: float,
+    supply: float = 1.0,
+    price_shares: bool = False,
 ) -> None:
     """Move the rates once for each smoothing. `supply` is a factor on the time for sale."""
     periods, fields = market.periods.view(np.ndarray), model.fields[market.places[sample[0]]]
@@ -105,7 +106,7 @@ def settle(
         demand_s, spent_s = np.zeros(periods.shape), np.zeros(len(left_s))
         _fill_demand(model, state, market, *sample, smoothing, demand_s, spent_s)
         _adjust(periods["rate"], demand_s / supply_s, typical, smoothing)
-        if market.early == 1:  # A planner keeps to shares by pacing, and only the bound by price.
+        if price_shares:  # A planner keeps to shares by pacing, and only the bound by price.
             _adjust(market.programme_rates, spent_s / left_s, typical, smoothing)
 
 
