@@ -1,10 +1,12 @@
 from . import families as families
+from .api.campaign import Campaign as Campaign
 from .api.files import read_log as read_log
 from .api.files import read_targets as read_targets
 from .api.files import write_targets as write_targets
 from .api.logs import calibrate as calibrate
 from .api.logs import replay as replay
 from .api.night import Night as Night
+from .api.observability import observability as observability
 from .api.solving import Plan as Plan
 from .api.solving import check as check
 from .api.solving import solve as solve

@@ -17,7 +17,7 @@ from skysched import (
     solve,
 )
 from skysched.families import random_night
-from skysched.model.targets import ExposureTable
+from skysched.model.columns import ExposureTable
 from skysched.night.episode import list_choices, new_episode, visit
 from skysched.sky.weather import Weather
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from samples import KECK, at, broken_rules, keck_night, random_targets, random_telescope
 
 from skysched import Decisions, InputError, Night, Plan, Targets, Telescope, check, solve
-from skysched.model.targets import ExposureTable
+from skysched.model.columns import ExposureTable
 from skysched.night import bound
 
 seeds = st.integers(0, 10**6)

@@ -11,7 +11,7 @@ from skysched.core.errors import InputError, suggest
 from skysched.learning.environment import CandidatesEnv, Draw, Environment, PhysicalEnv
 from skysched.learning.learner import ProblemDistribution
 from skysched.learning.vector import PhysicalVectorEnv
-from skysched.model.problem import Problem
+from skysched.model.problem import Playable
 from skysched.sources.poster.environment import PosterEnv
 from skysched.sources.thesis.environment import ThesisEnv
 
@@ -31,7 +31,7 @@ _FORMS: dict[str, dict[str, tuple[type[Environment], Draw]]] = {
 
 
 def _make(
-    kind: str, problem: Problem | Draw | None = None, form: str = "candidates", **options: Any
+    kind: str, problem: Playable | Draw | None = None, form: str = "candidates", **options: Any
 ) -> Environment:
     first, draw = _problems(kind, problem, form)
     environment = _FORMS[kind][form][0](first, **options)
@@ -42,7 +42,7 @@ def _make(
 def _make_many(
     kind: str,
     num_envs: int = 1,
-    problem: Problem | Draw | None = None,
+    problem: Playable | Draw | None = None,
     form: str = "candidates",
     **options: Any,
 ) -> VectorEnv[Any, Any, Any]:
@@ -55,7 +55,9 @@ def _make_many(
     return environments
 
 
-def _problems(kind: str, problem: Problem | Draw | None, form: str) -> tuple[Problem, Draw | None]:
+def _problems(
+    kind: str, problem: Playable | Draw | None, form: str
+) -> tuple[Playable, Draw | None]:
     """The first, and what draws the others. A default family never draws a test problem."""
     if form not in _FORMS[kind]:
         raise InputError(f"There is no form {form!r}. {suggest(form, _FORMS[kind])}")

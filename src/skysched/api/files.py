@@ -18,8 +18,9 @@ from skysched.formats.opening import Source
 from skysched.formats.scripts import LIST_WRITERS, Listing, write_sispi
 from skysched.formats.sheet import Options
 from skysched.formats.target_lists import listing_of, read_list
+from skysched.model.columns import with_exposure
 from skysched.model.plan import Plan
-from skysched.model.targets import Targets, with_exposure
+from skysched.model.targets import Targets
 from skysched.model.visits import Visits
 from skysched.telescope.description import Site, Telescope
 

@@ -13,9 +13,11 @@ from skysched.formats.conditions import read_weather, read_windows
 from skysched.formats.opening import Source
 from skysched.formats.programmes import read_programmes
 from skysched.learning.agents import Agent, read_agent
+from skysched.model.columns import with_exposure
+from skysched.model.origin import Origin
 from skysched.model.plan import Plan
 from skysched.model.programmes import Programmes
-from skysched.model.targets import Origin, Targets, with_exposure
+from skysched.model.targets import Targets
 from skysched.model.visits import Visits
 from skysched.sky.weather import Weather
 from skysched.telescope.description import Telescope

@@ -29,6 +29,9 @@ PLANNERS = {
         "policy": "learning.policy:schedule",
         "physical": "learning.policy:schedule_physically",
     },
+    "campaign": {
+        name: f"campaign.planners:{name}" for name in ("search", "nightly", "greedy", "random")
+    },
     "survey": {
         "forecast": "survey.planners.forecast:Forecasting.schedule",
         "random": "survey.planners.random:Random.schedule",
@@ -45,7 +48,8 @@ _NETWORKS = {
     "evolution": "learning.evolution",
 }
 # A module with a `Learner` and `act`.
-LEARNERS = {
+LEARNERS: dict[str, dict[str, str]] = {
+    "campaign": {},
     "night": {"q-learning": "sources.poster.q_learning", "ddpg": "sources.poster.ddpg"} | _NETWORKS,
     "survey": {
         "policy-iteration": "sources.thesis.policy_iteration",

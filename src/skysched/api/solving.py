@@ -9,15 +9,17 @@ import numpy as np
 from skysched.api.inputs import as_visits
 from skysched.api.results import VISIT_WRITERS, Result, Writers
 from skysched.api.schedulers import default_for, method_for
+from skysched.campaign.problem import CampaignProblem
 from skysched.core.arrays import Columns
 from skysched.core.errors import InputError
+from skysched.core.files import write_each
 from skysched.core.parallel import Progress, unwatched
 from skysched.core.times import DAY_S
 from skysched.core.units import Measure
 from skysched.formats.logs import read_visits
 from skysched.formats.opening import Source
 from skysched.formats.opsim import write_opsim
-from skysched.formats.scripts import Listing
+from skysched.formats.scripts import SCRIPT_WRITERS, Listing
 from skysched.formats.sheet import Options
 from skysched.formats.target_lists import with_extra
 from skysched.learning.agents import Agent
@@ -28,6 +30,7 @@ from skysched.model.sky_problem import SkyProblem
 from skysched.model.targets import Targets
 from skysched.model.visits import Visits
 from skysched.night.problem import NightProblem
+from skysched.report.campaign import campaign_page
 from skysched.report.night import night_page
 from skysched.report.page import Page
 
@@ -36,7 +39,7 @@ _NO_SKY = "This needs a sky, and a night made from arrays has none."
 
 def _write_opsim(plan: "Plan", path: Path) -> None:
     if plan.problem.kind != "survey":
-        raise InputError("An opsim database is for a survey. Write a night as .csv or .ecsv.")
+        raise InputError("An opsim database is for a survey. Write this plan as .csv or .ecsv.")
     from skysched.survey.opsim import observations
 
     write_opsim(observations(plan.problem, plan.visits), path)
@@ -48,7 +51,7 @@ class Plan(model.Plan[Any], Result):
     Parameters
     ----------
     problem, decisions
-        A `Night` or a `Survey`, and the `Decisions` to replay on it.
+        A `Night`, `Campaign` or `Survey`, and the `Decisions` to replay on it.
     scheduler, solve_s
         Who made them, and in how long.
 
@@ -75,11 +78,11 @@ class Plan(model.Plan[Any], Result):
     @property
     def listing(self) -> Listing:
         """Its table, with what a telescope's own formats carry besides."""
-        if isinstance(night := self.problem, NightProblem):
+        if isinstance(night := self.problem, NightProblem | CampaignProblem):
             rows = night.spare_rows(self.visits)
-            ra_deg, dec_deg = night.requests.positions.ra_dec_deg(
-                rows, (night.calendar.start_s + night.calendar.end_s) / 2
-            )
+            ends_s = self.visits.start_s if len(self) else [night.calendar.start_s]
+            middle_s = (ends_s[0] + ends_s[-1]) / 2
+            ra_deg, dec_deg = night.requests.positions.ra_dec_deg(rows, middle_s)
             columns = {
                 "name": night.targets.name[rows],
                 "ra_deg": ra_deg,
@@ -129,11 +132,58 @@ class Plan(model.Plan[Any], Result):
         )
         return self._of_some(kept)
 
+    def files(self, *paths: str | Path) -> list[tuple[Self, Path]]:
+        """Each file that `write` would make, with the part of the plan that goes into it.
+
+        A campaign's starlist or script also gets a file for each night, named with its date.
+
+        Parameters
+        ----------
+        *paths
+            As for `write`.
+
+        Examples
+        --------
+        >>> [path.name for _, path in plan.files("tonight.starlist")]
+        ['tonight.starlist']
+        """
+        jobs, campaign = [(self, Path(path)) for path in paths], self.problem
+        if not isinstance(campaign, CampaignProblem):
+            return jobs
+        night = campaign.night_of(self.visits.start_s)
+        for path in [path for _, path in jobs if len(set(night)) > 1]:
+            if ending := next((e for e in SCRIPT_WRITERS if path.name.lower().endswith(e)), ""):
+                stem = path.name[: -len(ending)]
+                jobs += [
+                    (
+                        self._of_some(self.visits.take(night == place)),
+                        path.with_name(f"{stem}-{own.date}{ending}"),
+                    )
+                    for place, own in enumerate(campaign.each_night[: night[-1] + 1])
+                ]
+        return jobs
+
+    def write(self, *paths: str | Path) -> None:
+        """Write files. If one cannot be written, none is replaced.
+
+        Parameters
+        ----------
+        *paths
+            Each name's ending gives its format.
+
+        Examples
+        --------
+        >>> plan.write("plan.csv", "plan.starlist")
+        """
+        write_each(self.files(*paths), self.WRITERS)
+
     def page(self) -> Page:
         if not isinstance(self.problem, SkyProblem):
             raise InputError(_NO_SKY)
         if isinstance(self.problem, NightProblem):
             return night_page(self)
+        if isinstance(self.problem, CampaignProblem):
+            return campaign_page(self)
         from skysched.report.survey import survey_page  # A night need not wait for its imports.
 
         return survey_page(self)
@@ -150,12 +200,12 @@ def solve(
     policy: Agent | str | Path | None = None,
     on_progress: Progress = unwatched,
 ) -> Plan:
-    """Plan a night or a survey.
+    """Plan a night, a campaign or a survey.
 
     Parameters
     ----------
     problem
-        A `Night` or a `Survey`.
+        A `Night`, `Campaign` or `Survey`.
     scheduler
         A name, or your own function of a problem, a budget and a seed: see `Episode`.
     time_limit_s, iterations
@@ -187,7 +237,7 @@ def check(plan: Visits | Source, problem: SkyProblem) -> Judgement:
     plan
         A `Plan`, `Visits`, or a file or table of names (or positions) and start times.
     problem
-        The `Night` or `Survey` that it is for.
+        The problem that it is for.
 
     Examples
     --------

@@ -3,26 +3,30 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from skysched.api.inputs import as_agent
 from skysched.api.results import Result
 from skysched.api.schedulers import method_for
+from skysched.campaign.problem import CampaignProblem
 from skysched.core.errors import InputError
 from skysched.core.parallel import Progress, run_all, seeds_from, unwatched
 from skysched.core.units import Measure
 from skysched.learning.agents import Agent
-from skysched.model.plan import Method
+from skysched.model.plan import Method, Plan
 from skysched.model.problem import Problem, Scheduler
+from skysched.report.campaign import chances_page
 from skysched.report.comparison import comparison_page
 from skysched.report.realisations import realisations_page
-from skysched.studies import comparison
+from skysched.studies import chances, comparison
 from skysched.studies import realisations as odds
 from skysched.survey.problem import SurveyProblem
 
 _USUAL = {
     "night": ("search", "policy", "genetic", "greedy", "random"),
+    "campaign": ("search", "nightly", "greedy", "random"),
     "survey": ("forecast", "policy", "greedy-rate", "greedy", "random"),
 }
 
@@ -33,6 +37,10 @@ class Comparison(comparison.Comparison, Result):
 
 class Realisations(odds.Realisations, Result):
     page = realisations_page
+
+
+class Chances(chances.Chances, Result):
+    page = chances_page
 
 
 def compare(
@@ -53,7 +61,7 @@ def compare(
     Parameters
     ----------
     problem
-        A `Night` or a `Survey`, or a function that makes one from a seed.
+        A `Night`, `Campaign` or `Survey`, or a function that makes one from a seed.
     schedulers
         Names, or functions of your own. By default, the usual five.
     seeds, seed
@@ -101,7 +109,7 @@ def compare(
 
 
 def realise(
-    survey: SurveyProblem,
+    survey: SurveyProblem | CampaignProblem,
     realisations: int,
     scheduler: str | Scheduler | None = None,
     *,
@@ -112,13 +120,13 @@ def realise(
     workers: int | None = None,
     cluster: str | None = None,
     on_progress: Progress = unwatched,
-) -> Realisations:
-    """Plan a survey under many draws of simulated weather, to see whether it will finish.
+) -> Any:
+    """Plan a survey or a campaign under many draws of weather, to see whether it will finish.
 
     Parameters
     ----------
     survey
-        A `Survey`.
+        A `Survey`, or a `Campaign`, which is planned again after each night that it loses.
     realisations, seed
         How many draws, and the seed of the first.
     scheduler, policy, time_limit_s, iterations
@@ -133,9 +141,17 @@ def realise(
     >>> list(skysched.realise(survey, 3, workers=1).percentiles()["completion"])
     ['p10', 'p50', 'p90']
     """
+    seeds = seeds_from(seed, realisations)
+    if isinstance(survey, CampaignProblem):
+        if scheduler not in (None, "search") or policy:
+            raise InputError("A campaign is planned again by `search` alone. Drop the scheduler.")
+        method = method_for("campaign", "search", None, time_limit_s, iterations, workers)
+        clear = Plan.by(method, survey, seed)
+        return Chances(
+            clear, seeds, run_all(chances.rehearsal(clear), seeds, workers, cluster, on_progress)
+        )
     if survey.weather_name == "recorded":
         raise InputError("Realisations draw their own weather. Drop `weather=FILE`.")
-    seeds = seeds_from(seed, realisations)
     job = partial(
         odds.draw, survey, method_for("survey", scheduler, policy, time_limit_s, iterations)
     )

@@ -22,7 +22,7 @@ from skysched.learning.training import (
     learn_beside_others,
     seed_checkpoint,
 )
-from skysched.model.problem import Problem
+from skysched.model.problem import Playable
 from skysched.report.page import Page
 from skysched.report.study_charts import learning_page
 
@@ -74,7 +74,7 @@ def read_agent(path: str | Path) -> Agent:
 
 
 def train(
-    problem: Problem | str,
+    problem: Playable | str,
     scheduler: str,
     *,
     form: str | None = None,
@@ -156,7 +156,7 @@ def train(
     return Agent(**vars(max(trained, key=lambda agent: agent.evaluations[-1, 1])))
 
 
-def _problems(problem: Problem | str) -> ProblemDistribution:
+def _problems(problem: Playable | str) -> ProblemDistribution:
     if not isinstance(problem, str):
         return ProblemDistribution(problem.kind, problem)
     if problem not in FAMILIES:

@@ -7,13 +7,13 @@ import sys
 
 import typer
 
-from skysched.cli import check, lists, logs, night, studies, survey
+from skysched.cli import check, lists, logs, night, seasons, studies
 from skysched.cli.grouping import with_groups
 from skysched.cli.spelling import Formatter, in_options
 from skysched.core.errors import InputError
 
 app = typer.Typer(
-    help="Plan a night or a survey, with a proven bound on what any plan could reach.",
+    help="Plan a night, a run or a survey, with a proven bound on what any plan could reach.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -22,7 +22,9 @@ app = typer.Typer(
 )
 for command in (
     night.night,
-    survey.survey,
+    seasons.campaign,
+    seasons.survey,
+    seasons.observability,
     check.check,
     lists.targets,
     lists.fields,

@@ -11,13 +11,9 @@ from skysched.cli import printing
 from skysched.cli.options import (
     Json,
     ListFile,
-    ReadOptions,
-    Season,
     Seed,
-    Setting,
-    Tonight,
-    either_problem,
 )
+from skysched.cli.problems import AnyProblem
 
 _MOST_SHOWN = 1000
 
@@ -25,10 +21,7 @@ _MOST_SHOWN = 1000
 def check(
     plan: Annotated[Path, typer.Argument(help="A plan, ours or hand-made: names and start times.")],
     targets: ListFile,
-    setting: Setting,
-    reading: ReadOptions,
-    tonight: Tonight,
-    season: Season,
+    described: AnyProblem,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -37,21 +30,23 @@ def check(
     from skysched.formats.sheet import Options
     from skysched.model.calendar import night_numbers, night_of
 
+    setting, allocation = described.setting, described.season.allocation
     site = setting.load().site
     visits = read_visits(plan, Options(site=site, date=setting.date), timed=True)
-    if setting.date is None and season.windows is None and len(visits):
-        setting = replace(setting, date=str(night_of(site, visits.start_s.min())))
-    judgement = skysched.check(
-        visits, either_problem(targets, setting, reading, tonight, season, seed)
-    )
+    if setting.date is None and allocation.windows is None and len(visits):
+        described.setting = replace(setting, date=str(night_of(site, visits.start_s.min())))
+    judgement = skysched.check(visits, described.problem(targets, seed))
     if json:
         printing.as_json(judgement.summary())
     else:
         for violation in judgement.violations[:_MOST_SHOWN]:
             printing.say(f"{violation.place}: {violation.name} {violation.problem}.")
         score, bound, count, violations = judgement
-        if not season.given and len(set(night_numbers(site, visits.start_s))) > 1:
-            printing.say("The plan spans several nights. For a survey, add --nights or --windows.")
+        if not allocation.given and len(set(night_numbers(site, visits.start_s))) > 1:
+            printing.say(
+                "The plan spans several nights. Add --nights or --windows, and for a run or a "
+                "queue, --campaign."
+            )
         printing.say(
             f"{count:,} visits, {len(violations) or 'no'} violation{'s' * (len(violations) != 1)}."
         )

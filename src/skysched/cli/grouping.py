@@ -1,7 +1,7 @@
 """Options that several commands share are declared once, as the fields of a dataclass."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import is_dataclass
 from functools import wraps
 from typing import Any
@@ -9,26 +9,29 @@ from typing import Any
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer each dataclass parameter as its fields, and hand the command the dataclass."""
-    declared = inspect.signature(command).parameters
-    groups = {
-        name: inspect.signature(parameter.annotation).parameters  # type: ignore[arg-type]
-        for name, parameter in declared.items()
-        if is_dataclass(parameter.annotation)
-    }
-    flat = [
-        field.replace(kind=field.KEYWORD_ONLY)
-        for name, parameter in declared.items()
-        for field in groups.get(name, {name: parameter}).values()
-    ]
+    flat = list(_fields(command))
 
     @wraps(command)
     def run(**values: Any) -> None:
-        grouped = {
-            name: declared[name].annotation(**{field: values.pop(field) for field in fields})
-            for name, fields in groups.items()
-        }
-        command(**values, **grouped)
+        _called(command, values)
 
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     run.__annotations__ = {field.name: field.annotation for field in flat}
     return run
+
+
+def _fields(function: Any) -> Iterator[inspect.Parameter]:
+    for parameter in inspect.signature(function).parameters.values():
+        if is_dataclass(parameter.annotation):
+            yield from _fields(parameter.annotation)
+        else:
+            yield parameter.replace(kind=parameter.KEYWORD_ONLY)
+
+
+def _called(function: Any, values: dict[str, Any]) -> Any:
+    return function(
+        **{
+            name: _called(own.annotation, values) if is_dataclass(own.annotation) else values[name]
+            for name, own in inspect.signature(function).parameters.items()
+        }
+    )

@@ -1,7 +1,8 @@
 """`skysched night`."""
 
-from collections import Counter
 from typing import Annotated
+
+from typer import Option
 
 import skysched
 from skysched.cli import printing
@@ -12,11 +13,10 @@ from skysched.cli.options import (
     Policy,
     ReadOptions,
     Setting,
-    Tonight,
     option,
 )
-
-_MOST_NAMED = 300
+from skysched.cli.problems import Tonight
+from skysched.core.errors import InputError
 
 
 def night(
@@ -30,8 +30,13 @@ def night(
         str | None, option("search (default), greedy, policy, ...", "NAME")
     ] = None,
     policy: Policy = None,
+    nights: Annotated[str | None, Option(hidden=True)] = None,
 ) -> None:
     """Plan one night."""
+    if nights is not None:
+        raise InputError(
+            f"This plans one night. For a run, use `skysched campaign` with --nights {nights}."
+        )
     paths = output.prepare(
         skysched.Plan.WRITERS, *targets, *(reading.ephemeris or ()), policy, *setting.inputs
     )
@@ -48,18 +53,9 @@ def night(
 
 
 def _show(plan: "skysched.Plan") -> None:
-    page, dropped = plan.page(), plan.dropped
+    page = plan.page()
     timeline, left_out = page.tables
     printing.say(page.title + "\n")
-    printing.table(timeline._replace(columns={**timeline.columns, "LST": ()}))
-    if dropped:
-        printing.say(f"\n{left_out.title}:")
-    if len(dropped) > _MOST_NAMED:
-        kinds = Counter(entry.kind for entry in dropped)
-        for kind, count in kinds.most_common():
-            printing.say(f"  {count:,} {kind}")
-        printing.say("  Each one's reason is in --json and in -o report.html.")
-    else:
-        for reason, names in zip(*left_out.columns.values(), strict=True):
-            printing.paragraph(f"{reason} - {names}", "  ")
+    printing.table(timeline)
+    printing.reasons(left_out)
     printing.facts(page)

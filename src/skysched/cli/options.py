@@ -24,6 +24,13 @@ Date = Annotated[str | None, option("The local date on which the (first) night b
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed for all that is random.")]
 Json = Annotated[bool, option("Print only a summary object.", None, "--json")]
 Policy = Annotated[Path | None, option("Plan with an agent from `skysched train`.", "FILE")]
+Realisations = Annotated[
+    int | None,
+    option("Forecast over so many draws of weather.", "N", "--realisations", "--realizations"),
+]
+WriteNights = Annotated[
+    int | None, Option(min=1, metavar="N", help="Plan them all, and write the first N.")
+]
 Cluster = Annotated[str | None, option("Run on the Dask scheduler here.", "ADDRESS")]
 
 
@@ -107,33 +114,15 @@ class ReadOptions:
 
 
 @dataclass
-class Setting:
+class Site:
     telescope: TelescopeName = None
     date: Date = None
-    start: Annotated[
-        str | None, option("Begin at now, 07:30Z, '21:30 local', or a UTC date and time.", "TIME")
-    ] = None
-    end: Annotated[str | None, option("Finish by this time.", "TIME")] = None
-    done: Annotated[
-        list[str] | None,
-        option("A plan or log of visits made, or names. Repeatable.", "FILE|NAMES"),
-    ] = None
     max_airmass: Annotated[float | None, option("In place of the telescope's.", "X")] = None
     min_altitude: Annotated[float | None, option("In place of the telescope's.", "DEGREES")] = None
     min_moon_separation: Annotated[float | None, option("Likewise.", "DEGREES")] = None
     twilight: Annotated[float | None, option("The Sun's greatest altitude, as -12.", "DEGREES")] = (
         None
     )
-
-    sky: Annotated[str, option("full (default): bands, Moon, twilight. Or simple.", "MODEL")] = (
-        "full"
-    )
-    objective: Annotated[
-        str | None,
-        option(
-            "A night's signal or priority. A survey's volume, goal, complete or cadence.", "NAME"
-        ),
-    ] = None
 
     def load(self) -> "skysched.Telescope":
         limits = {
@@ -145,8 +134,33 @@ class Setting:
         given = {key: value for key, value in limits.items() if value is not None}
         return load_telescope(self.telescope).changed(limits=given)
 
+
+@dataclass
+class Setting(Site):
+    start: Annotated[
+        str | None, option("Begin at now, 07:30Z, '21:30 local', or a UTC date and time.", "TIME")
+    ] = None
+    end: Annotated[str | None, option("Finish by this time.", "TIME")] = None
+    done: Annotated[
+        list[str] | None,
+        option("A plan or log of visits made, or names. Repeatable.", "FILE|NAMES"),
+    ] = None
+    sky: Annotated[str, option("full (default): bands, Moon, twilight. Or simple.", "MODEL")] = (
+        "full"
+    )
+    objective: Annotated[
+        str | None,
+        option("signal or priority. For a survey: volume, goal, complete or cadence.", "NAME"),
+    ] = None
+
+    def arguments(self, telescope: "skysched.Telescope") -> dict[str, Any]:
+        """Those that every problem takes."""
+        objective = {"objective": self.objective.lower()} if self.objective else {}
+        times = {"date": self.date, "start": self.start, "end": self.end}
+        return times | objective | {"sky": self.sky.lower(), "done": self.visits_done(telescope)}
+
     def visits_done(self, telescope: "skysched.Telescope") -> "skysched.Visits | None":
-        from skysched.model.targets import Origin
+        from skysched.model.origin import Origin
 
         logs = []
         for entry in self.done or ():
@@ -160,126 +174,6 @@ class Setting:
     @property
     def inputs(self) -> list[str | Path]:
         return [*telescope_files(self.telescope), *(self.done or ())]
-
-
-@dataclass
-class Tonight:
-    first: Annotated[
-        list[str] | None, option("Observe it as soon as possible. Repeatable.", "NAME")
-    ] = None
-    scale_exposures: Annotated[
-        bool, option("Divide exposures by τ, to hold signal-to-noise.", None, "--scale-exposures")
-    ] = False
-    pointing: Annotated[
-        str | None, option("Where the telescope points now: a target, or RA,DEC.", "WHERE")
-    ] = None
-    seeing: Annotated[float | None, option("The zenith seeing now.", "ARCSEC")] = None
-    cloud: Annotated[float, option("The extinction by cloud now.", "MAGNITUDES")] = 0.0
-
-    def night(self, paths: list[Path], setting: Setting, reading: ReadOptions) -> "skysched.Night":
-        telescope = setting.load()
-        targets = reading.targets(paths, telescope, setting.date)
-        pointing: Any = self.pointing
-        if pointing and pointing.count(",") == 1 and pointing not in targets.name:
-            ra, dec = pointing.split(",")
-            place = skysched.read_targets({"ra": [ra], "dec": [dec]}, ra_unit="degrees")
-            pointing = place.ra_deg[0], place.dec_deg[0]
-        return skysched.Night(
-            targets,
-            telescope,
-            setting.date,
-            start=setting.start,
-            end=setting.end,
-            sky=setting.sky.lower(),
-            objective=(setting.objective or "signal").lower(),
-            first=self.first or (),
-            scale_exposures=self.scale_exposures,
-            done=setting.visits_done(telescope),
-            pointing=pointing,
-            seeing_arcsec=self.seeing,
-            cloud_mag=self.cloud,
-        )
-
-
-@dataclass
-class Season:
-    nights: Annotated[int | None, option("The length of a survey.", "N")] = None
-    windows: Annotated[Path | None, option("Or its allocated time: starts and ends.", "FILE")] = (
-        None
-    )
-    bands: Annotated[str | None, option("For fields that name no filter, as g,r,i.", "BANDS")] = (
-        None
-    )
-    min_gap: Annotated[float, option("Between two visits to a field.", "SECONDS")] = 0.0
-    weather: Annotated[
-        str, option("clear (default), simulated (from --seed), a weather file or a log.", "SOURCE")
-    ] = "clear"
-    cadence: Annotated[float | None, option("The nights between a field's pairs.", "DAYS")] = None
-    pair_gap: Annotated[
-        str | None, option("Seconds from one visit of a pair to the other (1200,3600).", "MIN,MAX")
-    ] = None
-    programmes: Annotated[Path | None, option("Each programme's hours or share.", "FILE")] = None
-
-    @property
-    def given(self) -> bool:
-        return self.nights is not None or self.windows is not None
-
-    @property
-    def inputs(self) -> list[str | Path | None]:
-        return [self.windows, self.weather, self.programmes]
-
-    def survey(
-        self, paths: list[Path], setting: Setting, reading: ReadOptions, seed: int
-    ) -> "skysched.Survey":
-        telescope = setting.load()
-        return skysched.Survey(
-            reading.targets(paths, telescope, setting.date),
-            telescope,
-            setting.date,
-            self.nights,
-            windows=self.windows,
-            start=setting.start,
-            end=setting.end,
-            sky=setting.sky.lower(),
-            objective=setting.objective and setting.objective.lower(),
-            bands=self.bands,
-            min_gap_s=self.min_gap,
-            weather=self.weather,
-            weather_seed=seed,
-            done=setting.visits_done(telescope),
-            cadence_d=self.cadence,
-            pair_gap_s=self._pair_gap_s,
-            programmes=self.programmes,
-        )
-
-    @property
-    def _pair_gap_s(self) -> list[float] | None:
-        try:
-            return None if self.pair_gap is None else [*map(float, self.pair_gap.split(","))]
-        except ValueError:
-            raise InputError(
-                f"--pair-gap is {self.pair_gap!r}. Give seconds, as 1200,3600."
-            ) from None
-
-
-def either_problem(
-    paths: list[Path],
-    setting: Setting,
-    reading: ReadOptions,
-    tonight: Tonight,
-    season: Season,
-    seed: int,
-) -> "skysched.Night | skysched.Survey":
-    """A survey if it has nights or windows, and otherwise a night."""
-    if season.given and tonight != Tonight():
-        raise InputError(
-            "--first, --scale-exposures, --pointing, --seeing and --cloud are for one night."
-        )
-    if season.given:
-        return season.survey(paths, setting, reading, seed)
-    if season != Season():
-        raise InputError("Those options are for a survey. Add --nights N or --windows FILE.")
-    return tonight.night(paths, setting, reading)
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import json
 import sys
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,10 @@ from skysched.report.page import Page, Table
 
 if TYPE_CHECKING:
     from skysched.api.results import Result
+
+
+_ONLY_ON_PAGES = "#", "End", "LST", "RA", "Dec"  # A terminal is too narrow for them.
+_MOST_NAMED = 300
 
 
 def say(text: str = "") -> None:
@@ -34,11 +39,29 @@ def paragraph(text: str, indent: str = "") -> None:
 def table(shown: Table) -> None:
     padded = []
     for heading, cells in shown.filled.items():
+        if heading in _ONLY_ON_PAGES:
+            continue
         width = max(map(len, [heading, *cells]))
         pad = str.ljust if heading in shown.words else str.rjust
         padded.append([pad(cell.replace("\n", " "), width) for cell in (heading, *cells)])
     for row in zip(*padded, strict=True):
         say("  ".join(row).rstrip())
+
+
+def reasons(left_out: Table) -> None:
+    why, counts, names = left_out.columns.values()
+    if why:
+        say(f"\n{left_out.title}:")
+    if sum(int(count.replace(",", "")) for count in counts) > _MOST_NAMED:
+        kinds = Counter[str]()
+        for reason, count in zip(why, counts, strict=True):
+            kinds[reason.partition(":")[0]] += int(count.replace(",", ""))
+        for kind, number in kinds.most_common():
+            say(f"  {number:,} {kind}")
+        say("  Each one's reason is in --json and in -o report.html.")
+        return
+    for reason, *parts in zip(why, names, left_out.more, strict=True):
+        paragraph(f"{reason} - {', '.join(filter(None, parts))}", "  ")
 
 
 def facts(page: Page) -> None:
@@ -58,9 +81,12 @@ def deliver(result: "Result", paths: Sequence[Path], json: bool) -> None:
         return
     page = result.page()
     say(page.title)
-    for part in page.tables:
-        say()
-        table(part)
+    for part in (part for part in page.tables if part.filled and not part.folded):
+        if part.more:
+            reasons(part)
+        else:
+            say(f"\n{part.title}:" if len(page.tables) > 3 else "")
+            table(part)
     facts(page)
 
 

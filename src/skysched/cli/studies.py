@@ -15,23 +15,16 @@ from skysched.cli.options import (
     Effort,
     ListFile,
     Output,
-    ReadOptions,
-    Season,
-    Setting,
-    Tonight,
-    either_problem,
     option,
 )
+from skysched.cli.problems import AnyProblem
 from skysched.core.errors import InputError
 from skysched.core.parallel import MAX_RUNS
 
 
 def compare(
     targets: ListFile,
-    setting: Setting,
-    reading: ReadOptions,
-    tonight: Tonight,
-    season: Season,
+    described: AnyProblem,
     effort: Effort,
     output: Output,
     scheduler: Annotated[
@@ -45,10 +38,8 @@ def compare(
     """Run several schedulers on the same problem, seeds and weather."""
     from skysched.api.studies import Comparison
 
-    paths = output.prepare(
-        Comparison.WRITERS, *targets, *setting.inputs, *season.inputs, *policy or ()
-    )
-    problem = either_problem(targets, setting, reading, tonight, season, effort.seed)
+    paths = output.prepare(Comparison.WRITERS, *targets, *described.inputs, *policy or ())
+    problem = described.problem(targets, effort.seed)
     with printing.progress("Comparing") as on_progress:
         comparison = skysched.compare(
             problem,
@@ -64,10 +55,7 @@ def compare(
 
 def train(
     scheduler: Annotated[str, option("evolution, actor-critic, q-learning, ddpg, ...", "NAME")],
-    setting: Setting,
-    reading: ReadOptions,
-    tonight: Tonight,
-    season: Season,
+    described: AnyProblem,
     effort: Effort,
     output: Output,
     targets: Annotated[
@@ -90,22 +78,17 @@ def train(
     from skysched.learning.agents import STORES
     from skysched.learning.training import Interrupted
 
-    paths = output.prepare(skysched.Agent.WRITERS, *targets or (), *setting.inputs, *season.inputs)
+    paths = output.prepare(skysched.Agent.WRITERS, *targets or (), *described.inputs)
     stores = [path for path in paths if path.suffix.lower() in STORES]
     if not stores:
         raise InputError("The agent needs a file. Add -o agent.h5 or -o agent.npz.")
     if (not targets) == (family is None):
         raise InputError("Give either a list of targets or --family KIND.")
-    if family and (setting, reading, tonight, season) != (
-        Setting(),
-        ReadOptions(),
-        Tonight(),
-        Season(),
-    ):
+    if family and described != AnyProblem():
         raise InputError("A family makes its own problems. Drop the options that describe one.")
     problem: Any = family
     if targets:
-        problem = either_problem(targets, setting, reading, tonight, season, effort.seed)
+        problem = described.problem(targets, effort.seed)
     checkpoint, scratch = _checkpoint(stores[0], resume, range(effort.seed, effort.seed + seeds))
     try:
         with printing.progress("Training") as on_progress:

@@ -66,6 +66,11 @@ def search_pairs(keys: tuple[Ints, Floats], wanted: tuple[Ints, Floats]) -> Ints
     return keys_before[len(keys[0]) :]
 
 
+def sums(group: Ints, values: Floats, groups: int = 0) -> Floats:
+    """Of each group's values."""
+    return np.bincount(group, values, groups).astype(float)
+
+
 def running_totals(group: Ints, values: Floats) -> Floats:
     """For each value, its sum with the earlier ones of its group."""
     order = np.argsort(group, kind="stable")

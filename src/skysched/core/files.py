@@ -99,7 +99,14 @@ def write_all(
     paths: Iterable[str | Path],
     writers: Mapping[str, Callable[[Subject, Path], None]],
 ) -> None:
+    write_each(((subject, path) for path in paths), writers)
+
+
+def write_each(
+    jobs: Iterable[tuple[Subject, str | Path]],
+    writers: Mapping[str, Callable[[Subject, Path], None]],
+) -> None:
     """If any file cannot be written, none is replaced."""
     with ExitStack() as files:
-        for path in paths:
+        for subject, path in jobs:
             writer_for(path, writers)(subject, files.enter_context(replacing(path)))

@@ -14,8 +14,8 @@ from skysched.formats.opening import Source
 from skysched.formats.reading import Reading
 from skysched.formats.sheet import Options, without_options
 from skysched.model.calendar import noon_s
+from skysched.model.columns import Range
 from skysched.model.logbook import Logbook, on_the_sky
-from skysched.model.targets import Range
 from skysched.sky.weather import CLOUD_MAG, SEEING_ARCSEC, Weather
 from skysched.telescope.description import Site, Telescope
 

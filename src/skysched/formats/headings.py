@@ -123,9 +123,14 @@ MIN_MOON = Role(
     DEGREES,
 )
 GOAL = Role("goal_s", "goal depthgoal goal(?:depth|time|teff)", SECONDS)
-VISITS = Role("visits", "n?visits visits(?:in|per|a)night nintramax")
-MIN_GAP = Role("min_gap_s", "min(?:imum)?gap", SECONDS)
-CADENCE_H = Role("cadence_h", "intranightcadence tauintra", SECONDS)
+VISITS = Role("visits", "n?visits (?:desired)?visits(?:in|per|a)night nintramax")
+MIN_VISITS = Role("min_visits", "min(?:imum)?visits acceptedvisitspernight nintramin")
+MIN_GAP = Role("min_gap_s", "min(?:imum)?gap(?!d|night)", SECONDS)
+CADENCE_H = Role("cadence_h", "(?:minimum)?intranightcadence tauintra", SECONDS)
+NIGHTS = Role("nights", "(?:n(?:um(?:ber)?)?)?(?:of)?nights(?:persemester)? nintermax")
+MIN_GAP_D = Role(
+    "min_gap_d", "min(?:imum)?gap(?:d|days?|nights?) (?:minimum)?internightcadence tauinter"
+)
 REQUIRED = Role("required", "required must(?:observe)? mandatory")
 ACTIVE = Role("active", "active enabled")
 TILING = Role("tiling", "tiling")

@@ -10,7 +10,7 @@ from skysched.formats import positions
 from skysched.formats.opening import Source
 from skysched.formats.reading import Reading
 from skysched.formats.sheet import Options
-from skysched.model.targets import RANGES, Range
+from skysched.model.columns import RANGES, Range
 from skysched.model.visits import Visits
 
 ROLES = (

@@ -10,7 +10,7 @@ from skysched.core.errors import InputError
 from skysched.formats import cells
 from skysched.formats import headings as h
 from skysched.formats.reading import Column, Faults, Reading, each, plain_numbers
-from skysched.model.targets import RANGES, Range
+from skysched.model.columns import RANGES, Range
 from skysched.sky.frames import to_icrs
 
 ROLES = (h.RA, h.DEC, h.EQUINOX, h.EPOCH, h.PM_RA, h.PM_DEC)

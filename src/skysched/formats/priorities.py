@@ -7,7 +7,7 @@ from skysched.core.errors import InputError
 from skysched.formats import cells
 from skysched.formats import headings as h
 from skysched.formats.reading import Column, Faults, Reading, each, plain_numbers
-from skysched.model.targets import RANGES
+from skysched.model.columns import RANGES
 
 
 def read_weights(reading: Reading, meaning: str | None) -> tuple[Floats, str]:

@@ -7,8 +7,8 @@ from skysched.formats import headings as h
 from skysched.formats.opening import Source
 from skysched.formats.reading import Reading
 from skysched.formats.sheet import Options, without_options
+from skysched.model.columns import Range
 from skysched.model.programmes import Programmes
-from skysched.model.targets import Range
 
 PROGRAMME = h.Role("programme", h.PROGRAMME.aliases + " name")
 HOURS = h.Role("hours", "(?:allocated|awarded)?h(?:ou)?rs(?:allocated|awarded)?")

@@ -33,7 +33,8 @@ from skysched.formats.headings import Match, Role
 from skysched.formats.opening import Source, open_sheet
 from skysched.formats.sheet import TEXT, Options, require_at_most, texts_of
 from skysched.model.calendar import date_of, noon_s
-from skysched.model.targets import Origin, Range
+from skysched.model.columns import Range
+from skysched.model.origin import Origin
 
 Faults = list[tuple[int, str]]
 

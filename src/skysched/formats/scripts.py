@@ -11,6 +11,7 @@ import numpy as np
 
 from skysched.core.arrays import Columns, Ints
 from skysched.core.errors import InputError
+from skysched.core.sexagesimal import format_dec, format_ra
 from skysched.core.times import J2000_S, iso_utc
 from skysched.formats import headings as h
 from skysched.formats.starlist import COMMENTED, KECK_KEYS
@@ -121,8 +122,7 @@ def _starlist_lines(listing: Listing, labels: _Labels) -> Iterator[str]:
             for key in COMMENTED
             if key in row and (key, row[key]) != ("name", labels[name])
         }
-        ra = _sexagesimal(round(row["ra_deg"] * 240, 3) % 86_400, 3)
-        dec = "+-"[row["dec_deg"] < 0] + _sexagesimal(round(abs(row["dec_deg"]) * 3600, 2), 2)
+        ra, dec = format_ra(row["ra_deg"], 3, " "), format_dec(row["dec_deg"], 2, " ")
         theirs, ours = (
             [f"{k}={quote(str(v), ':+,/')}" for k, v in part.items()] for part in (keys, own)
         )
@@ -144,11 +144,6 @@ def _at_2000(row: dict[str, Any]) -> dict[str, str]:
         "pmra": f"{east / 15e3 / np.cos(np.radians(row['dec_deg'])):.7f}",
         "pmdec": f"{north / 1e3:.6f}",
     }
-
-
-def _sexagesimal(seconds: float, decimals: int) -> str:
-    minutes, rest = divmod(seconds, 60)
-    return f"{minutes // 60:02.0f} {minutes % 60:02.0f} {rest:0{decimals + 3}.{decimals}f}"
 
 
 def write_sispi(listing: Listing, path: Path) -> None:
@@ -191,9 +186,10 @@ def _of_columns(write: Callable[[Columns, Path], None]) -> Callable[[Listing, Pa
     return lambda listing, path: write(listing.columns, path)
 
 
-LIST_WRITERS = {ending: _of_columns(write) for ending, write in TABLE_WRITERS.items()} | {
+SCRIPT_WRITERS = {
     ".starlist": write_starlist,
     ".txt": write_starlist,
     ".sispi": write_sispi,
     ".sispi.json": write_sispi,
 }
+LIST_WRITERS = {end: _of_columns(write) for end, write in TABLE_WRITERS.items()} | SCRIPT_WRITERS

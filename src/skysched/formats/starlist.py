@@ -10,7 +10,7 @@ import numpy as np
 from skysched.core.errors import InputError
 from skysched.formats.delimited import TRIPLE
 from skysched.formats.sheet import Sheet
-from skysched.model.targets import RANGES, TEXTS
+from skysched.model.columns import RANGES, TEXTS
 
 # The columns that our starlists keep, in a comment, since Keck rejects unknown keys.
 COMMENTED = (

@@ -21,7 +21,8 @@ from skysched.formats.scripts import Listing
 from skysched.formats.sheet import Options, Sheet
 from skysched.formats.starlist import KECK_KEYS
 from skysched.formats.ties import ties_in
-from skysched.model.targets import RANGES, TEXTS, ExposureTable, Range, Targets
+from skysched.model.columns import RANGES, TEXTS, ExposureTable, Range
+from skysched.model.targets import Targets
 from skysched.sky.names import position_of
 from skysched.sky.orbits import Body, Tabulated, body_named
 
@@ -33,7 +34,10 @@ _NUMBERS = (
     h.MIN_MOON,
     h.GOAL,
     h.VISITS,
+    h.MIN_VISITS,
     h.MIN_GAP,
+    h.NIGHTS,
+    h.MIN_GAP_D,
     h.TILING,
     h.CADENCE,
     h.ACQUISITION,
@@ -93,6 +97,10 @@ def read_list(
     sheet.fault(
         (values["required"] == 1) & (values["priority"] <= 0) & active & (not question),
         "it is required, but its priority switches it off; give one above 0",
+    )
+    sheet.fault(
+        values["min_visits"] > np.nan_to_num(values["visits"], nan=1),
+        "min_visits is more than visits, which is the most in a night",
     )
     owner = _owners(sheet, names, exposure_at_s, values["exposure_s"])
     sound = reading.finish(values["ra_deg"], values["dec_deg"])

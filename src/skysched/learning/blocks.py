@@ -8,7 +8,7 @@ import numpy as np
 from skysched.core.errors import InputError
 from skysched.core.times import DAY_S
 from skysched.learning.scorers import Scorer
-from skysched.model.problem import Problem
+from skysched.model.problem import Playable
 from skysched.survey.cadence.blocks import plan_block
 from skysched.survey.cadence.constants import Constants
 from skysched.survey.cadence.desk import Desk
@@ -101,7 +101,7 @@ def _with_expected_weather(model: Model, now: int) -> Model:
     return model._replace(weather_factor=factor, seeing_arcsec=seeing)
 
 
-def require_cadence(problem: Problem) -> SurveyProblem:
+def require_cadence(problem: Playable) -> SurveyProblem:
     if not has_cadence(problem):
         raise InputError(
             "An agent for blocks needs a survey with a cadence. Give `objective='cadence'`."

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from skysched.core.errors import InputError
 from skysched.learning.agents import Agent
-from skysched.model.problem import Decisions, Problem
+from skysched.model.problem import Decisions, Playable
 from skysched.survey.problem import SurveyProblem
 
 # Training problems take their seeds from here up, so that small seeds are always held out.
@@ -24,13 +24,13 @@ class ProblemDistribution(NamedTuple):
 
     kind: str
     problem: Any = None
-    family: Callable[[int], Problem] | None = None
+    family: Callable[[int], Playable] | None = None
 
-    def draw(self, seed: int) -> Problem:
+    def draw(self, seed: int) -> Playable:
         """A survey's own weather is its future, so training meets other weather in its place."""
         if self.family:
             return self.family(FIRST_TRAINING_SEED + seed)
-        problem: Problem = self.problem
+        problem: Playable = self.problem
         if isinstance(problem, SurveyProblem) and problem.weather_name != "clear":
             return problem.with_weather("simulated", FIRST_TRAINING_SEED + seed)
         return problem

@@ -15,7 +15,7 @@ from skysched.learning.blocks import MOVED, Learned, RolledOut, require_cadence
 from skysched.learning.networks import forward, stored_layers
 from skysched.learning.scorers import Scorer
 from skysched.model.batch import Alone
-from skysched.model.problem import CANDIDATES, Candidates, Decisions, Problem
+from skysched.model.problem import CANDIDATES, Candidates, Decisions, Playable
 from skysched.night.problem import NightProblem
 from skysched.survey.cadence.situation import SITUATION
 from skysched.survey.candidates import SurveyCandidates, list_candidates
@@ -27,7 +27,7 @@ from skysched.survey.problem import has_cadence
 from skysched.survey.state import State
 
 
-def shipped(problem: Problem, form: str = "") -> Agent:
+def shipped(problem: Playable, form: str = "") -> Agent:
     """The agent for this kind of problem, in the physical form or in the one that does best."""
     name = problem.kind
     if has_cadence(problem):
@@ -42,7 +42,7 @@ def _shipped(name: str) -> Agent:
     return read_agent(Path(__file__).with_name("weights") / f"{name}.npz")
 
 
-def schedule(problem: Problem, budget: Budget, seed: int) -> Decisions:
+def schedule(problem: Playable, budget: Budget, seed: int) -> Decisions:
     """For cadence, the shipped agent is the base of rollouts."""
     agent = shipped(problem)
     if agent.settings.get("form") != "blocks":
@@ -51,11 +51,11 @@ def schedule(problem: Problem, budget: Budget, seed: int) -> Decisions:
     return ByBlocks(survey.model, seed, steering).plan(survey, budget.on_progress)
 
 
-def schedule_physically(problem: Problem, budget: Budget, seed: int) -> Decisions:
+def schedule_physically(problem: Playable, budget: Budget, seed: int) -> Decisions:
     return act(problem, shipped(problem, "physical"), budget.on_progress)
 
 
-def act(problem: Problem, agent: Agent, on_progress: Progress = unwatched) -> Decisions:
+def act(problem: Playable, agent: Agent, on_progress: Progress = unwatched) -> Decisions:
     form = agent.settings.get("form")
     if form == "blocks":
         survey = require_cadence(problem)
@@ -99,7 +99,7 @@ class _AmongCandidates(Dispatcher):
         return int(self._forecast.offers[self._merits(self._features[:count]).argmax()].row)
 
 
-def features_of(problem: Problem, form: str) -> tuple[str, ...]:
+def features_of(problem: Playable, form: str) -> tuple[str, ...]:
     if form == "blocks":
         require_cadence(problem)
         return SITUATION

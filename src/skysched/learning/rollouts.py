@@ -17,7 +17,7 @@ from skysched.learning.networks import (
     starting_layers,
 )
 from skysched.model.plan import Plan
-from skysched.model.problem import CANDIDATES, Candidates, Problem
+from skysched.model.problem import CANDIDATES, Candidates, Playable
 
 _ENVIRONMENTS = 16
 _WIDTH = 48
@@ -57,7 +57,7 @@ class CandidateLearner(Learner):
         }
         self.optimiser = new_optimiser_state(self.networks)
         self._environments: list[Candidates] = []
-        self._drawn: dict[int, Problem] = {}
+        self._drawn: dict[int, Playable] = {}
         self._steps = np.zeros(_ENVIRONMENTS, int)
 
     def saved(self) -> tuple[dict[str, Any], dict[str, Any]]:

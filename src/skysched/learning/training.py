@@ -16,7 +16,7 @@ from skysched.core.parallel import Progress, unwatched
 from skysched.learning.agents import STORES, Agent
 from skysched.learning.learner import VALIDATION_SEEDS, Actor, Learner, ProblemDistribution
 from skysched.model.plan import Plan
-from skysched.model.problem import Problem
+from skysched.model.problem import Playable
 
 _CHECKPOINT_S = 30.0
 _EVALUATIONS = 12
@@ -110,7 +110,7 @@ class _Examiner:
         self.measure = "Share of the bound" if problems.family else "Score"
 
     @cached_property
-    def _held_out(self) -> list[Problem]:
+    def _held_out(self) -> list[Playable]:
         return list(dict.fromkeys(map(self._problems.draw, VALIDATION_SEEDS)))
 
     def examine(self, so_far: Callable[[], Agent], share: float, budget: Budget) -> None:

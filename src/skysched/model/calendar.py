@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints
+from skysched.core.arrays import Floats, Ints, ranges
 from skysched.core.errors import InputError
 from skysched.core.times import (
     CLOCK,
@@ -53,6 +53,20 @@ class Calendar(NamedTuple):
         number: Ints = ((time_s - self.noon_s) // DAY_S).astype(int) + 1
         return number
 
+    def night(self, number: int) -> "Calendar":
+        """One of its nights, from 1."""
+        ends_s = self.noon_s + (number - 1) * DAY_S, self.noon_s + number * DAY_S
+        date, sky = self.date + dt.timedelta(days=number - 1), sky_over(self.site, *ends_s)
+        parts = self.darkness.clipped(*ends_s), self.spans.clipped(*ends_s)
+        return Calendar(self.site, date, ends_s[0], 1, sky, *parts)
+
+    def each_night(self) -> dict[int, "Calendar"]:
+        """Those that have time, by number."""
+        spans = self.spans
+        ends = self.night_number(np.array([spans.opens, spans.closes - 1e-3]))
+        numbers = np.unique(ranges(ends[0], ends[1] - ends[0] + 1))
+        return {number: self.night(number) for number in numbers.tolist()}
+
     def time_s(self, time: TimeLike, night: int) -> float:
         """NaN for None. A bare time of day falls in the first night (0) or the last (−1)."""
         if time is None:
@@ -97,7 +111,7 @@ def calendar_of(
     first_s = noon_s(site, date)
     if nights is None:
         if windows is None:
-            raise InputError("A survey needs a length. Give `nights=N` or `windows=FILE`.")
+            raise InputError("This needs a length. Give `nights=N` or `windows=FILE`.")
         nights = max(1, int(np.ceil((windows.closes[-1] - first_s) / DAY_S)))
     if nights not in range(1, MAX_NIGHTS + 1) or first_s + nights * DAY_S > LAST_TIME_S:
         raise InputError(f"That is {nights} nights. Give 1 to {MAX_NIGHTS:,}, by 2100.")

@@ -45,6 +45,7 @@ class Constraint(ABC):
 
     name = ""
     rate_per_s = SKY_DEG_PER_S
+    sidereal = False  # So it depends only on hour angle and declination.
     by_the_clock = False  # So its edges owe nothing to the ephemeris, and are exact.
 
     @abstractmethod
@@ -85,6 +86,8 @@ class PointingLimit(Constraint):
 
     Its margin is in degrees, and is never more than the distance to where it fails.
     """
+
+    sidereal = True
 
     @abstractmethod
     def margin(self, view: Pointing) -> Floats: ...

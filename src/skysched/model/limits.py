@@ -55,6 +55,7 @@ class AltitudeFloor(Constraint):
 
     least_deg: Floats
     name: str = "altitude floor"
+    sidereal = True
 
     def margin(self, view: View) -> Floats:
         margin: Floats = view.altitude_deg - self.least_deg[view.row]

@@ -9,6 +9,7 @@ import numpy as np
 
 from skysched.core.arrays import Floats, Ints, Texts, first
 from skysched.core.errors import InputError, suggest
+from skysched.model.origin import Origin
 from skysched.model.targets import Targets
 from skysched.model.visits import UNKNOWN, Visits
 from skysched.sky.ephemeris import separation_deg, unit_vectors
@@ -87,3 +88,8 @@ def _nearest(seen: Floats, listed: Floats, options: Ints) -> list[int]:
     places = listed[[rows[0] for rows in twins.values()]]
     _, nearest = KDTree(places).query(seen, distance_upper_bound=np.radians(SAME_PLACE_DEG))
     return [next(turns[place]) for place in np.atleast_1d(nearest)]
+
+
+def row_named(targets: Targets, name: str, source: str) -> int:
+    """`source` is what gave the name, for the message if it is not there."""
+    return int(matched_or_placed(Visits.of(Origin(source), name=name), targets).target[0])

@@ -98,12 +98,12 @@ class Episode(ABC):
 
 @runtime_checkable
 class Problem(Protocol):
-    """What every scheduler, plan and study may ask of a night or a survey.
+    """What every scheduler, plan and study may ask of a problem.
 
     Attributes
     ----------
     kind
-        "night" or "survey". It says which schedulers and agents serve.
+        "night", "campaign" or "survey". It says which schedulers and agents serve.
     origin_s
         The UTC second from which decisions count their times.
 
@@ -120,15 +120,6 @@ class Problem(Protocol):
     @property
     def bound(self) -> float:
         """A score that no plan exceeds."""
-
-    def episode(self) -> Episode:
-        """A fresh start, to be played one visit at a time."""
-
-    def candidates(self, shaping: bool = False) -> "Candidates":
-        """A fresh start, as the choice among a few candidates that learners are given."""
-
-    def physical(self, episodes: int) -> Any:
-        """So many episodes in the physical form, as a `Batch`."""
 
     def replay(self, decisions: Decisions) -> Visits:
         """The visits that come of some decisions. Raises InputError if one cannot be made."""
@@ -154,6 +145,19 @@ class Problem(Protocol):
 
     def redrawn(self, seed: int) -> Self:
         """With whatever is left to chance drawn from this seed."""
+
+
+class Playable(Problem, Protocol):
+    """A night or a survey, which can also be played one visit at a time."""
+
+    def episode(self) -> Episode:
+        """A fresh start, to be played one visit at a time."""
+
+    def candidates(self, shaping: bool = False) -> "Candidates":
+        """A fresh start, as the choice among a few candidates that learners are given."""
+
+    def physical(self, episodes: int) -> Any:
+        """So many episodes in the physical form, as a `Batch`."""
 
 
 # A function of a problem, a budget and a seed.

@@ -1,5 +1,6 @@
 """A list under a telescope's sky: where each target is, and when it may be observed."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -13,7 +14,8 @@ from skysched.model.calendar import Calendar
 from skysched.model.constraints import Constraint
 from skysched.model.filters import bands_of
 from skysched.model.limits import Spans, limits_on
-from skysched.model.targets import Origin, Targets
+from skysched.model.origin import Origin
+from skysched.model.targets import Targets
 from skysched.model.visits import Visits
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, simple_tau
 from skysched.sky.ephemeris import Sky
@@ -47,6 +49,13 @@ class Requests:
             *limits_on(targets, telescope.limits),
             *constraints,
         ]
+
+    def during(self, calendar: Calendar) -> "Requests":
+        """The same requests, in a part of their time."""
+        part = copy.copy(self)
+        part.calendar = calendar
+        vars(part).pop("windows", None)
+        return part
 
     def view(self, row: Numbers, time_s: Numbers, sky: Sky | None = None) -> View:
         """Of some rows at some UTC seconds. The two broadcast. Other dates need a sky."""
@@ -109,7 +118,10 @@ class Requests:
                     f"{targets.origin.place(row)}: {targets.name[row]} {fault}. Get newer ones."
                 )
             self.positions.follow(
-                row, body, self.calendar.sky, even_grid(noon_s, noon_s + DAY_S, 120)
+                row,
+                body,
+                self.calendar.sky,
+                even_grid(noon_s, noon_s + self.calendar.nights * DAY_S, 120),
             )
             known[row] = Windows.of(*body.span_s)
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,107 +11,9 @@ from skysched.core.arrays import Columns, Floats, Ints, Mask, Numbers, Texts, fi
 from skysched.core.errors import InputError
 from skysched.core.times import J2000_S
 from skysched.core.units import Measure, in_unit
+from skysched.model.columns import RANGES, TEXTS, ExposureTable, Range
+from skysched.model.origin import Origin
 from skysched.sky.positions import YEAR_S, Positions, columns_of_coord
-
-
-class Range(NamedTuple):
-    """The values that a column may hold, and what an empty cell means. NaN means not set."""
-
-    low: float
-    high: float
-    default: float | None = np.nan
-    whole: bool = False
-
-    def excludes(self, values: Floats) -> Mask:
-        outside: Mask = (values < self.low) | (values > self.high)
-        return outside | (self.whole & (np.floor(values) < values))
-
-    def __str__(self) -> str:
-        return f"a {'whole ' * self.whole}number from {self.low:g} to {self.high:g}"
-
-
-RANGES = {
-    "ra_deg": Range(-360, 360, None),
-    "dec_deg": Range(-90, 90, None),
-    "exposure_s": Range(0.001, 1e6),
-    "count": Range(1, 100_000, 1, whole=True),
-    "priority": Range(-1e12, 1e12, 1),
-    "earliest_s": Range(-1e10, 1e10),
-    "latest_s": Range(-1e10, 1e10),
-    "max_airmass": Range(1, 1000),
-    "min_altitude_deg": Range(0, 90),
-    "min_moon_separation_deg": Range(0, 180),
-    "goal_s": Range(0.001, 1e9),
-    "tiling": Range(-1e9, 1e9),
-    "cadence_d": Range(1, 100),
-    "visits": Range(1, 100, 1, whole=True),
-    "min_gap_s": Range(0, 1e9),
-    "required": Range(0, 1, 0, whole=True),
-    "mag": Range(-30, 40),
-    "acquisition_s": Range(0, 86_400),
-    "max_sun_altitude_deg": Range(-90, 0),
-    "max_moon_illumination": Range(0, 1),
-    "max_seeing_arcsec": Range(0.01, 20),
-    "asap": Range(0, 1, 0, whole=True),
-    "period_d": Range(0.001, 1e6),
-    "t0_bjd": Range(2.4e6, 2.5e6),
-    "duration_h": Range(0.001, 1000),
-    "baseline_s": Range(0, 86_400),
-    "phase_min": Range(-1, 2),
-    "phase_max": Range(-1, 2),
-    "pm_ra_mas_per_yr": Range(-1e5, 1e5),
-    "pm_dec_mas_per_yr": Range(-1e5, 1e5),
-    "pm_epoch_yr": Range(1900, 2100),
-}
-
-
-TEXTS = "filter", "group", "one_of", "calibrator_for", "companion_of", "programme"
-
-
-def with_exposure(exposure_s: Floats, default_s: float | None) -> Floats:
-    """`default_s` serves the rows that give none."""
-    allowed, default_s = RANGES["exposure_s"], in_unit("exposure_s", default_s)
-    if default_s is not None and not allowed.low <= default_s <= allowed.high:
-        raise InputError(f"The exposure is {default_s:g} s. Give {allowed}.")
-    return np.nan_to_num(exposure_s, nan=default_s or np.nan)
-
-
-class ExposureTable(NamedTuple):
-    """Exposures that depend on the start time, in order of target and then of time."""
-
-    target: Ints
-    start_s: Floats
-    exposure_s: Floats
-
-    def checked(self, rows: int) -> "ExposureTable":
-        target, (start_s, exposure_s) = np.asarray(self.target, int), np.array(self[1:], float)
-        in_order = (np.diff(target) > 0) | (np.diff(target) == 0) & (np.diff(start_s) > 0)
-        sound = (target >= 0) & (target < rows) & np.isfinite(start_s + exposure_s)
-        if not (in_order.all() and (sound & (exposure_s > 0)).all()):
-            raise InputError("An exposure table needs rows of the list, and times, in order.")
-        return ExposureTable(target, start_s, exposure_s)
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a list came from, and how it was read."""
-
-    source: str = "targets"
-    lines: Ints | None = None
-    headings: dict[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    format: str = ""
-    question: str = ""  # What must be settled before the list is planned.
-    files: Texts | None = None  # By row, where there are several.
-    heeded: tuple[str, ...] = ()  # Columns that count, and still travel on as they were given.
-
-    def take(self, rows: Ints | Mask | slice) -> "Origin":
-        lines, files = (None if part is None else part[rows] for part in (self.lines, self.files))
-        return replace(self, lines=lines, files=files)
-
-    def place(self, row: int) -> str:
-        where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
-        return f"{self.source if self.files is None else self.files[row]}, {where}"
 
 
 class Targets:
@@ -140,6 +42,9 @@ class Targets:
         The row's own limits.
     visits, min_gap_s, required
         How many visits are wanted in a night, how far apart, and whether they must be planned.
+    nights, min_gap_d, min_visits
+        In a campaign: on how many nights, the least number of nights from one to the next, and the
+        fewest visits in a night that are any use (all of them).
     mag
         The source's brightness. Without it, the source is taken to be fainter than the sky.
     acquisition_s, asap
@@ -190,6 +95,9 @@ class Targets:
     cadence_d: Floats
     visits: Ints
     min_gap_s: Floats
+    min_visits: Floats
+    nights: Ints
+    min_gap_d: Floats
     required: Ints
     mag: Floats
     acquisition_s: Floats
@@ -366,6 +274,11 @@ class Targets:
         """The rows whose exposures come from the table."""
         table = self.exposure_table
         return np.isin(np.arange(len(self)), () if table is None else table.target)
+
+    @property
+    def unused_columns(self) -> list[str]:
+        """The headings of the user's own columns that have no effect on a plan."""
+        return [heading for heading in self.extra if heading not in self.origin.heeded]
 
     def require_plannable(self) -> None:
         if self.origin.question:

@@ -82,20 +82,21 @@ def requests_of(targets: Targets, made: Ints) -> tuple[list[Request], Quota]:
     for row in np.flatnonzero(targets.calibrator_for == "").tolist():
         groups[targets.group[row] if on[row] and targets.group[row] else row].append(row)
     for rows in groups.values():
-        _require_alike(targets, rows, "visits", "one_of")
+        require_alike(targets, rows, "visits", "one_of")
         choices[
             targets.one_of[rows[0]] if on[rows[0]] and targets.one_of[rows[0]] else rows[0]
         ].append(rows)
     quota, requests = Quota(np.arange(len(targets)), *np.zeros((2, len(targets)), int)), []
     for options in choices.values():
         rows, leads = [row for own in options for row in own], [own[0] for own in options]
-        _require_alike(targets, leads, "visits")
+        require_alike(targets, leads, "visits")
         done = sum(min(made[row] for row in own) for own in options)
         most = max(int(targets.visits[rows[0]] - done), 0) * bool(on[rows[0]])
         if most == 1:  # A group that was broken off goes on from where it stopped.
             options = [[row for row in own if made[row] == made[own].min()] for own in options]
         ways = [way for own in options for way in _ways(targets, own, calibrators)]
-        requests.append(Request(ways, most * bool(targets.required[rows].any()), most))
+        fewest = int(np.clip(np.nan_to_num(targets.min_visits[rows[0]] - done, nan=most), 0, most))
+        requests.append(Request(ways, fewest * bool(targets.required[rows].any()), most))
         for way in ways:
             for row in way:
                 quota.most[row] = most
@@ -143,7 +144,7 @@ def _ways(
     return [sum(way, ()) for way in product(*options)]
 
 
-def _require_alike(targets: Targets, rows: list[int], *columns: str) -> None:
+def require_alike(targets: Targets, rows: list[int], *columns: str) -> None:
     for column in columns if len(rows) > 1 else ():
         values = getattr(targets, column)[rows]
         if (odd := first(values != values[0])) is not None:

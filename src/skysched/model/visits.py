@@ -10,7 +10,7 @@ import numpy as np
 from skysched.core.arrays import Floats, Ints, Mask, Texts
 from skysched.core.times import DAY_S, iso_utc
 from skysched.core.units import in_unit
-from skysched.model.targets import Origin
+from skysched.model.origin import Origin
 
 UNKNOWN = -1
 
@@ -92,11 +92,15 @@ class Visits:
             return logs[0]
         logs = sorted(logs, key=lambda log: np.fmin.reduce(log.start_s, initial=np.inf))
         logs = [reduce(cls._giving_way, logs[place + 1 :], log) for place, log in enumerate(logs)]
-        arrays = {key: np.concatenate([vars(log)[key] for log in logs]) for key in _COLUMNS}
         notes = tuple(note for log in logs for note in log.origin.notes)
-        return cls.of(
-            Origin(" and ".join(log.origin.source for log in logs), notes=notes), **arrays
+        return cls.stacked(
+            logs, Origin(" and ".join(log.origin.source for log in logs), notes=notes)
         )
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Self], origin: Origin) -> Self:
+        arrays = {key: np.concatenate([vars(part)[key] for part in parts]) for key in _COLUMNS}
+        return cls.of(replace(origin, lines=None, files=None), **arrays)
 
     def _giving_way(self, later: Self) -> Self:
         starts_s, ends_s = np.sort(later.start_s[later.clocked]), self.ends_s(0)

@@ -1,11 +1,12 @@
 """What a visit earns, by when it starts."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from skysched.core.arrays import Floats, Ints, Mask
 from skysched.core.errors import InputError
+from skysched.core.units import Measure, in_unit
 from skysched.model.requests import Requests
 from skysched.model.ties import shares_of
 from skysched.night.durations import Durations, shortest_of, start_pieces
@@ -13,7 +14,8 @@ from skysched.night.model import CURVE_STEP_S, between_steps
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, simple_tau, transmission
 from skysched.sky.brightness import Band, light, path
 from skysched.sky.weather import steady_factor
-from skysched.telescope.mount import overhead_s, turn_s
+from skysched.telescope.description import Telescope
+from skysched.telescope.mount import Mount, overhead_s, turn_s
 
 OBJECTIVES = "signal", "priority"
 
@@ -26,6 +28,12 @@ _TIE_BREAK = 1e-7
 class Conditions(NamedTuple):
     seeing_arcsec: float
     cloud_mag: float
+
+    @classmethod
+    def at(cls, telescope: Telescope, seeing: Measure = None, cloud: Measure = 0.0) -> Self:
+        """By default, a clear sky and the site's median seeing."""
+        seeing = telescope.site.zenith_seeing_arcsec if seeing is None else seeing
+        return cls(in_unit("seeing_arcsec", seeing), in_unit("cloud_mag", cloud))
 
 
 def source_tau(
@@ -72,6 +80,7 @@ class Earnings(NamedTuple):
     most: Floats
     curves: Floats  # By start, at steps of `CURVE_STEP_S`.
     timed: bool
+    best_tau: Floats  # Against which quality is measured.
 
     def of(self, row: Ints, start_s: Floats) -> Floats:
         return (
@@ -82,15 +91,20 @@ class Earnings(NamedTuple):
 
 
 def earnings_of(
-    requests: Requests, conditions: Conditions, durations: Durations, held: Mask, objective: str
+    requests: Requests,
+    conditions: Conditions,
+    durations: Durations,
+    held: Mask,
+    objective: str,
+    step_s: float = CURVE_STEP_S,
 ) -> Earnings:
     """`held` marks the rows whose exposures change to hold their signal-to-noise."""
     if objective not in OBJECTIVES:
-        raise InputError(f"A night's objective is {objective!r}. Give signal or priority.")
+        raise InputError(f"The objective is {objective!r}. Give signal or priority.")
     targets, calendar, mount = requests.targets, requests.calendar, requests.mount
     rows, start_s = (
         np.arange(len(targets)),
-        CURVE_STEP_S * np.arange((calendar.end_s - calendar.start_s) // CURVE_STEP_S + 3),
+        step_s * np.arange((calendar.end_s - calendar.start_s) // step_s + 3),
     )
     weight = (
         np.maximum(targets.priority, 0)
@@ -104,25 +118,23 @@ def earnings_of(
         np.repeat(rows[held], len(start_s)), np.tile(calendar.start_s + start_s, held.sum())
     ).reshape(-1, len(start_s))
     tau, ideal = source_tau(requests, conditions, rows, calendar.start_s + start_s)
-    tau = _along(tau, length_s / CURVE_STEP_S)
+    tau = _along(tau, length_s / step_s)
     if objective == "priority":
-        return Earnings(weight * shares_of(targets), weight[:, None] * tau, False)
+        return Earnings(
+            weight * shares_of(targets), weight[:, None] * tau, False, ideal.max(axis=1)
+        )
 
-    near = calendar.spans.opens[:, None] - CURVE_STEP_S < calendar.start_s + start_s
-    near &= calendar.start_s + start_s < calendar.spans.closes[:, None] + CURVE_STEP_S
-    quality = np.sqrt(
-        tau / np.maximum(ideal[:, near.any(axis=0)].max(axis=1, keepdims=True), 1e-300)
-    )
+    near = calendar.spans.opens[:, None] - step_s < calendar.start_s + start_s
+    near &= calendar.start_s + start_s < calendar.spans.closes[:, None] + step_s
+    best_tau = np.maximum(ideal[:, near.any(axis=0)].max(axis=1), 1e-300)
+    quality = np.sqrt(tau / best_tau[:, None])
     if len(np.unique(weight[weight > 0])) > 1:
         shortest_s = length_s[:, 0].copy()
         if held.any():
             row, pieces = start_pieces(durations, requests.windows, calendar.start_s)
             shortest_s[row] = np.inf
             np.minimum.at(shortest_s, row, shortest_of(pieces))
-        slew_s = turn_s(mount, _TYPICAL_SLEW_DEG, _TYPICAL_SLEW_DEG)
-        most = (
-            weight * (shortest_s + requests.acquisition_s + overhead_s(mount, slew_s, False)) / 3600
-        )
+        most = weight * (shortest_s + requests.acquisition_s + typical_transition_s(mount)) / 3600
     else:
         most = (weight > 0) * shares_of(targets)
     # A row that can use twilight should, and leave the dark to those that cannot.
@@ -133,7 +145,11 @@ def earnings_of(
     quality[held] *= length_s[held].min(axis=1, keepdims=True) / np.maximum(length_s[held], 1e-9)
     if timed := not held[weight > 0].all():
         quality[held] = 1 + _TIE_BREAK * (quality[held] - 1)
-    return Earnings(most, most[:, None] * quality, timed)
+    return Earnings(most, most[:, None] * quality, timed, best_tau)
+
+
+def typical_transition_s(mount: Mount) -> float:
+    return float(overhead_s(mount, turn_s(mount, _TYPICAL_SLEW_DEG, _TYPICAL_SLEW_DEG), False))
 
 
 def _along(tau: Floats, steps: Floats) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skysched.core.arrays import Floats
+from skysched.core.arrays import Columns, Floats
 from skysched.core.times import DAY_S, format_time, iso_utc
 from skysched.core.windows import Windows, find_windows
 from skysched.model.calendar import SKY_DEG_PER_S, Calendar
@@ -51,6 +51,21 @@ def notes_on(requests: Requests, quota: Quota, visits: Visits) -> Iterator[str]:
         )
 
 
+def tracking_columns(requests: Requests, visits: Visits) -> Columns:
+    """What an observer sets the instrument by."""
+    middle = requests.view(visits.target, visits.middle_s)
+    columns = {
+        "hour_angle_h": middle.hour_angle_h.round(3),
+        "parallactic_deg": middle.parallactic_deg.round(1),
+        "moon_separation_deg": middle.moon_separation_deg.round(1),
+    }
+    if (moving := requests.targets.moving[visits.target]).any():
+        rates = requests.positions.rates_arcsec_per_h(visits.target, visits.start_s)
+        for heading, rate in zip(("dra_arcsec_per_h", "ddec_arcsec_per_h"), rates, strict=True):
+            columns[heading] = np.where(moving, rate, 0).round(3)
+    return columns
+
+
 def almanac(calendar: Calendar) -> dict[str, Any]:
     """UTC times from local noon to noon; None for what does not happen."""
     sky, day = calendar.sky, Windows.of(calendar.noon_s, calendar.noon_s + DAY_S)
@@ -64,5 +79,10 @@ def almanac(calendar: Calendar) -> dict[str, Any]:
     for down, up, limit_deg in _SUN_EVENTS:
         found[down], found[up] = below(sky.sun_altitude_deg, limit_deg)
     found["moonset_utc"], found["moonrise_utc"] = below(sky.moon_altitude_deg, _HORIZON_DEG)
-    midnight = View.of(sky, np.zeros(1), np.zeros(1), calendar.noon_s + DAY_S / 2)
-    return found | {"moon_illumination": round(float(midnight.moon_illumination), 3)}
+    return found | {"moon_illumination": round(moon_lit(calendar), 3)}
+
+
+def moon_lit(calendar: Calendar) -> float:
+    """At the first midnight."""
+    midnight = View.of(calendar.sky, np.zeros(1), np.zeros(1), calendar.noon_s + DAY_S / 2)
+    return float(midnight.moon_illumination)

@@ -9,49 +9,49 @@ from typing import Any
 
 import numpy as np
 
-from skysched.core.arrays import Columns, Floats, Ints, search_pairs
+from skysched.core.arrays import Columns, Floats, Ints, Mask, search_pairs
 from skysched.core.errors import InputError
 from skysched.core.times import iso_utc
-from skysched.core.units import in_unit
 from skysched.core.windows import Windows
 from skysched.model.batch import Batch
-from skysched.model.calendar import calendar_of, coming_night, night_of
-from skysched.model.filters import seeing_limits_arcsec
+from skysched.model.calendar import Calendar, calendar_of, coming_night, night_of
+from skysched.model.constraints import Constraint
 from skysched.model.history import Aim
-from skysched.model.limits import MeridianFlip, seeing_ceiling
 from skysched.model.links import Fault, FilterBudget, Lag, Quota, Sequences, Soon
-from skysched.model.matching import matched_or_placed
-from skysched.model.periodic import periodic_limits, transiting, with_transit_frames
+from skysched.model.matching import row_named
+from skysched.model.periodic import transiting
 from skysched.model.problem import Decisions
 from skysched.model.reasons import Dropped, obstacles
 from skysched.model.sky_problem import SkyProblem
-from skysched.model.targets import Origin, Targets
+from skysched.model.targets import Targets
 from skysched.model.ties import (
-    NearestAirmass,
     Request,
-    by_filter,
-    calibrators_of,
     requests_of,
-    require_room,
-    with_calibrators_filters,
 )
 from skysched.model.visits import Visits
 from skysched.night.bound import Relaxation, relax
 from skysched.night.building import MAX_NODES, sky_frame, sky_model
-from skysched.night.durations import durations_of, longest_frame_s
-from skysched.night.earnings import Conditions, earnings_of, source_tau
+from skysched.night.demands import (
+    as_observed,
+    choose_calibrators,
+    own_limits,
+    require_room_for,
+    timed_under,
+)
+from skysched.night.durations import longest_frame_s
+from skysched.night.earnings import Conditions, Earnings, earnings_of
 from skysched.night.margins import margins
 from skysched.night.matching import carried_over
 from skysched.night.model import Model, observable, started_by
-from skysched.night.notes import almanac, notes_on
+from skysched.night.notes import almanac, notes_on, tracking_columns
 from skysched.night.orienteering import Orienteering
 from skysched.night.physical import NightBatch, sky_table
 from skysched.night.reasons import by_ties
 from skysched.night.timed_bound import relax_in_time
-from skysched.night.urgency import GRACE_S, soonest_starts
+from skysched.night.urgency import GRACE_S, hurried, ranks_of
 from skysched.night.ways import Way, Ways
 from skysched.sky.weather import steady_factor
-from skysched.telescope.mount import mount_of, visit_s
+from skysched.telescope.mount import mount_of
 
 
 @dataclass(eq=False, repr=False)
@@ -68,46 +68,21 @@ class NightProblem(Orienteering, SkyProblem):
 
     def __post_init__(self) -> None:
         _require_size(self.targets)
-        mount, site = mount_of(self.telescope), self.telescope.site
-        targets = self.targets = with_transit_frames(
-            with_calibrators_filters(by_filter(self.targets)), mount
-        )
+        targets = self.targets = as_observed(self.targets, mount_of(self.telescope))
         _require_size(targets)
-        seeing_arcsec = (
-            site.zenith_seeing_arcsec
-            if self.seeing_arcsec is None
-            else in_unit("seeing_arcsec", self.seeing_arcsec)
-        )
-        self.weather_factor = steady_factor(seeing_arcsec, self.cloud_mag)
-        conditions = Conditions(seeing_arcsec, in_unit("cloud_mag", self.cloud_mag))
-        date = self._default_date() if self.date is None else self.date
-        calendar, lag = (
-            calendar_of(self.telescope, date, 1, self.windows, targets),
-            Lag(np.arange(len(targets)), np.nan_to_num(targets.min_gap_s)),
-        )
-        own = periodic_limits(targets, mount, calendar)
-        own += [MeridianFlip(transiting(targets))] * (mount.flip_s > 0)
-        own += seeing_ceiling(seeing_limits_arcsec(targets, self.telescope), seeing_arcsec)
-        self._resume(calendar, lag, *own)
+        conditions = Conditions.at(self.telescope, self.seeing_arcsec, self.cloud_mag)
+        self.weather_factor, calendar = steady_factor(*conditions), self._calendar()
+        lag = Lag(np.arange(len(targets)), np.nan_to_num(targets.min_gap_s))
+        self._resume(calendar, lag, *self._own_limits(calendar, conditions))
         requests, made = self.requests, self.history.made(len(targets))
-        if calibrators := calibrators_of(targets):
-            requests.constraints.append(NearestAirmass(requests, calibrators))
+        choose_calibrators(requests)
         self.wanted, self.quota = requests_of(targets, made)
-        scaled = self.scale_exposures & ~transiting(targets)
-        self.durations = durations_of(
-            requests, scaled, lambda row, s: source_tau(requests, conditions, row, s)[0]
-        )
-        self.earnings = earnings_of(
-            requests, conditions, self.durations, scaled | targets.tabled, self.objective
-        )
+        self.durations, held = timed_under(requests, conditions, self.scale_exposures)
+        self.earnings = self._earnings(conditions, held)
         runs = [
             way for request in self.wanted if request.most for way in request.ways if len(way) > 1
         ]
-        listed_s = (
-            np.nan_to_num(visit_s(mount, targets.exposure_s, targets.count)) * ~targets.tabled
-        )
-        for way in runs:
-            require_room(targets, way, listed_s, calendar.darkness.lengths.sum())
+        require_room_for(runs, requests, calendar.darkness.lengths.sum())
         self.links += [self.quota, Sequences(runs)]
         self._build(
             Ways(sky_frame(requests, self.earnings, self.aim), requests, self.durations),
@@ -116,6 +91,16 @@ class NightProblem(Orienteering, SkyProblem):
         self._soon = Soon({})
         self.links.append(self._soon)
         self._hurry(made)
+
+    def _calendar(self) -> Calendar:
+        date = self._default_date() if self.date is None else self.date
+        return calendar_of(self.telescope, date, 1, self.windows, self.targets)
+
+    def _own_limits(self, calendar: Calendar, conditions: Conditions) -> list[Constraint]:
+        return own_limits(self.targets, self.telescope, calendar, conditions)
+
+    def _earnings(self, conditions: Conditions, held: Mask) -> Earnings:
+        return earnings_of(self.requests, conditions, self.durations, held, self.objective)
 
     def _build(self, ways: Ways, min_gap_s: Floats) -> None:
         def model(wanted: list[Request], ways_of: Callable[[tuple[int, ...]], list[Way]]) -> Model:
@@ -140,30 +125,14 @@ class NightProblem(Orienteering, SkyProblem):
 
     def _hurry(self, made: Ints) -> None:
         """Hold each urgent visit to its earliest start."""
-        targets, model = self.targets, self.model
-        rank = targets.asap * np.maximum(targets.priority, 0) * (made == 0)
-        for place, name in enumerate(self.first):
-            row = self._row_named(name, "`first`")
-            if not targets.priority[row] > 0:
-                raise InputError(f"{name} is to come first, and is switched off in the list.")
-            rank[(targets.name == targets.name[row]) & (self.quota.most > 0)] = (
-                targets.priority.max() + len(self.first) - place
-            )
-            self.quota.fewest[row] = max(self.quota.fewest[row], min(self.quota.most[row], 1))
-        if not rank.any() or not (starts_s := soonest_starts(model, rank)):
-            return
-        nodes = np.flatnonzero(np.isin(model.nodes.slot, list(starts_s)))
-        due_s = np.array([starts_s[slot] for slot in model.nodes.slot[nodes].tolist()])
-        self.model = started_by(model, nodes, due_s + 1e-3)
-        due = {
-            int(row): s + GRACE_S
-            for row, s in zip(model.nodes.target[nodes], due_s, strict=True)
-            if self._free[row]
-        }
-        self.quota.fewest[list(due)] = np.maximum(self.quota.fewest[list(due)], 1)
-        self.unwrapped = started_by(
-            self.unwrapped, np.array(list(due), int), np.array(list(due.values()))
-        )
+        named = [row_named(self.targets, name, "`first`") for name in self.first]
+        rank = ranks_of(self.targets, named, made, self.quota)
+        self.model, due_s = hurried(self.model, rank)
+        due = {row: s + GRACE_S for row, s in due_s.items() if self._free[row]}
+        rows = np.array([*due, *named], int)
+        self.quota.fewest[rows] = np.maximum(self.quota.fewest[rows], self.quota.most[rows] > 0)
+        if due:
+            self.unwrapped = started_by(self.unwrapped, np.array([*due]), np.array([*due.values()]))
         self._soon.due_s.update({row: self.origin_s + s for row, s in due.items()})
 
     @cached_property
@@ -205,7 +174,7 @@ class NightProblem(Orienteering, SkyProblem):
         last = last if last and last.leave_s > self.calendar.darkness.opens[0] else None
         mounted = last.filter if last else ""
         if isinstance(self.pointing, str):
-            row = np.array([self._row_named(self.pointing, "the pointing")])
+            row = np.array([row_named(self.targets, self.pointing, "the pointing")])
             (ra_deg,), (dec_deg,) = self.requests.positions.ra_dec_deg(row, start_s)
             return Aim(ra_deg, dec_deg, self.targets.filter[row[0]] or mounted, start_s)
         if self.pointing is None:
@@ -232,29 +201,11 @@ class NightProblem(Orienteering, SkyProblem):
         return list(dict.fromkeys(self.targets.name[[*self.quota.unmet(visits), *late]]))
 
     def columns(self, visits: Visits) -> Columns:
-        requests, target = self.requests, visits.target
-        timed = Decisions(target, visits.start_s - self.origin_s)
-        slack_s, backup = margins(
-            self.untied, timed, self._windows_of(visits).closes - self.origin_s, self._free
-        )
-        middle, rates = requests.view(target, visits.middle_s), Columns()
-        if (moving := self.targets.moving[target]).any():
-            east, north = (
-                np.where(moving, rate, 0).round(3)
-                for rate in requests.positions.rates_arcsec_per_h(target, visits.start_s)
-            )
-            rates = {"dra_arcsec_per_h": east, "ddec_arcsec_per_h": north}
-        return (
-            SkyProblem.columns(self, visits)
-            | {
-                "slack_s": np.floor(slack_s),
-                "backup": np.append(self.targets.name, "")[backup],
-                "hour_angle_h": middle.hour_angle_h.round(3),
-                "parallactic_deg": middle.parallactic_deg.round(1),
-                "moon_separation_deg": middle.moon_separation_deg.round(1),
-            }
-            | rates
-        )
+        timed = Decisions(visits.target, visits.start_s - self.origin_s)
+        closes_s = self._windows_of(visits).closes - self.origin_s
+        slack_s, backup = margins(self.untied, timed, closes_s, self._free)
+        own = {"slack_s": np.floor(slack_s), "backup": np.append(self.targets.name, "")[backup]}
+        return SkyProblem.columns(self, visits) | own | tracking_columns(self.requests, visits)
 
     def spare_rows(self, visits: Visits) -> Ints:
         """The backups, which can be observed and are left out, best first; and all companions."""
@@ -277,11 +228,7 @@ class NightProblem(Orienteering, SkyProblem):
             "almanac": almanac(calendar),
             "mean_airmass": float(airmass.mean()) if len(airmass) else None,
             "open_shutter_fraction": float(visits.open_s.sum() / calendar.spans.lengths.sum()),
-            "unused_columns": [
-                heading
-                for heading in self.targets.extra
-                if heading not in self.targets.origin.heeded
-            ],
+            "unused_columns": self.targets.unused_columns,
             "notes": [
                 *self.targets.origin.notes,
                 *self.history.notes,
@@ -313,9 +260,6 @@ class NightProblem(Orienteering, SkyProblem):
     def _windows_of(self, visits: Visits) -> Windows:
         windows = self.requests.windows
         return windows.take(search_pairs(windows[:2], (visits.target, visits.middle_s)) - 1)
-
-    def _row_named(self, name: str, source: str) -> int:
-        return int(matched_or_placed(Visits.of(Origin(source), name=name), self.targets).target[0])
 
     def _unobservable(self, rows: Ints, visits: Visits) -> dict[int, Dropped]:
         targets, names = self.targets, self.targets.name

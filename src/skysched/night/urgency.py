@@ -1,7 +1,12 @@
 """The visits that are wanted as soon as possible."""
 
-from skysched.core.arrays import Floats
-from skysched.night.model import Model, observable, rows_of
+import numpy as np
+
+from skysched.core.arrays import Floats, Ints
+from skysched.core.errors import InputError
+from skysched.model.links import Quota
+from skysched.model.targets import Targets
+from skysched.night.model import Model, observable, rows_of, started_by
 from skysched.night.step import new_state, preview, take
 from skysched.night.timing import NEVER
 
@@ -9,8 +14,31 @@ GRACE_S = 120.0  # For a plan made by hand.
 _AS_SOON_S = 600.0
 
 
-def soonest_starts(model: Model, rank: Floats) -> dict[int, float]:
-    """By slot, one after another. `rank` is by row: 0 for no hurry, and else higher goes first."""
+def ranks_of(targets: Targets, named: list[int], made: Ints, quota: Quota) -> Floats:
+    """By row: 0 for no hurry, and else higher goes first. The rows `named` lead, in their order."""
+    rank: Floats = targets.asap * np.maximum(targets.priority, 0) * (made == 0)
+    for place, row in enumerate(named):
+        name = targets.name[row]
+        if not targets.priority[row] > 0:
+            raise InputError(f"{name} is to come first, and is switched off in the list.")
+        rank[(targets.name == name) & (quota.most > 0)] = (
+            targets.priority.max() + len(named) - place
+        )
+    return rank
+
+
+def hurried(model: Model, rank: Floats) -> tuple[Model, dict[int, float]]:
+    """With each urgent visit required at its earliest start; and those starts, by row."""
+    if not rank.any() or not (starts_s := _soonest_starts(model, rank)):
+        return model, {}
+    nodes = np.flatnonzero(np.isin(model.nodes.slot, list(starts_s)))
+    due_s = np.array([starts_s[slot] for slot in model.nodes.slot[nodes].tolist()])
+    by_row = dict(zip(model.nodes.target[nodes].tolist(), due_s.tolist(), strict=True))
+    return started_by(model, nodes, due_s + 1e-3), by_row
+
+
+def _soonest_starts(model: Model, rank: Floats) -> dict[int, float]:
+    """By slot, one after another."""
     nodes, state, found = observable(model), new_state(model), dict[int, float]()
     ranks = {node: own for node in nodes.tolist() if (own := rank[rows_of(model, node)].max())}
     # Only the first of several visits is urgent.

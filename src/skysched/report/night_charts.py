@@ -1,5 +1,6 @@
 """The charts of one night's visits, planned or logged."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from skysched.core.times import DAY_S, format_time
 from skysched.model.calendar import Calendar
 from skysched.model.limits import mount_limits
 from skysched.model.visits import Visits
-from skysched.report.page import Axes, Canvas
+from skysched.report.page import Axes, Canvas, Chart
 from skysched.sky.brightness import SunAndMoon
 from skysched.sky.ephemeris import Pointing
 from skysched.sky.view import View
@@ -32,6 +33,10 @@ class Track(NamedTuple):
         return View.of(
             self.calendar.sky, self.visits.ra_deg[:, None], self.visits.dec_deg[:, None], time_s
         )
+
+
+def altitude_chart(track: Track) -> Chart:
+    return Chart("Altitude", partial(draw_altitudes, track), 4.2)
 
 
 def draw_altitudes(track: Track, canvas: Canvas) -> None:

@@ -18,6 +18,12 @@ class Table(NamedTuple):
     title: str
     columns: Mapping[str, Sequence[str]]
     words: tuple[str, ...] = ()  # The columns that hold words. The first names its row.
+    more: Sequence[str] = ()  # By row: the rest of its last cell, which a page folds away.
+    folded: bool = False  # A page shows its title, and the terminal nothing.
+
+    def take(self, rows: slice, title: str) -> "Table":
+        cells = {heading: column[rows] for heading, column in self.columns.items()}
+        return self._replace(title=title, columns=cells)
 
     @property
     def filled(self) -> dict[str, Sequence[str]]:

@@ -12,8 +12,9 @@ from skysched.core.windows import Windows
 from skysched.model.calendar import night_numbers, night_of
 from skysched.model.limits import mount_limits
 from skysched.model.logbook import Logbook
+from skysched.model.origin import Origin
 from skysched.model.plan import HEADLINES, Method, Plan
-from skysched.model.targets import Origin, Targets
+from skysched.model.targets import Targets
 from skysched.model.visits import Visits
 from skysched.night.problem import NightProblem
 from skysched.sky.view import View

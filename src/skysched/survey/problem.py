@@ -235,6 +235,8 @@ class SurveyProblem(SkyProblem):
                 origin=replace(fields.origin, notes=(*fields.origin.notes, note))
             )
         fields, self.bands = in_bands(fields, self.telescope, self.bands or DEFAULT_BAND), None
+        if not np.isnan(fields.min_gap_d).all():
+            fields = fields.changed(min_gap_s=np.fmax(fields.min_gap_s, fields.min_gap_d * DAY_S))
         if min_gap_s := in_unit("min_gap_s", self.min_gap_s):
             fields = fields.changed(min_gap_s=np.nan_to_num(fields.min_gap_s, nan=min_gap_s))
         self.min_gap_s = 0.0

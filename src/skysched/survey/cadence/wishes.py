@@ -11,8 +11,9 @@ from skysched.core.errors import InputError
 from skysched.core.units import Measure, in_unit
 from skysched.core.windows import Windows
 from skysched.model.calendar import SKY_DEG_PER_S
+from skysched.model.columns import RANGES
 from skysched.model.links import Fault, Sequences
-from skysched.model.targets import RANGES, Targets
+from skysched.model.targets import Targets
 from skysched.model.visits import Visits
 from skysched.survey.model import NOTHING, Model
 from skysched.telescope.mount import GREAT_CIRCLE, Mount, axes_slew_s, axis_s, overhead_s

@@ -1,0 +1,165 @@
+"""The options that describe each kind of problem."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+import skysched
+from skysched.cli.options import ReadOptions, Setting, option
+from skysched.core.errors import InputError
+
+
+@dataclass
+class Habits:
+    first: Annotated[
+        list[str] | None, option("Observe it as soon as possible. Repeatable.", "NAME")
+    ] = None
+    scale_exposures: Annotated[
+        bool, option("Divide exposures by τ, to hold signal-to-noise.", None, "--scale-exposures")
+    ] = False
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {"first": self.first or (), "scale_exposures": self.scale_exposures}
+
+
+@dataclass
+class Tonight:
+    habits: Habits = field(default_factory=Habits)
+    pointing: Annotated[
+        str | None, option("Where the telescope points now: a target, or RA,DEC.", "WHERE")
+    ] = None
+    seeing: Annotated[float | None, option("The zenith seeing now.", "ARCSEC")] = None
+    cloud: Annotated[float, option("The extinction by cloud now.", "MAGNITUDES")] = 0.0
+
+    def night(self, paths: list[Path], setting: Setting, reading: ReadOptions) -> "skysched.Night":
+        telescope = setting.load()
+        targets = reading.targets(paths, telescope, setting.date)
+        pointing: Any = self.pointing
+        if pointing and pointing.count(",") == 1 and pointing not in targets.name:
+            ra, dec = pointing.split(",")
+            place = skysched.read_targets({"ra": [ra], "dec": [dec]}, ra_unit="degrees")
+            pointing = place.ra_deg[0], place.dec_deg[0]
+        return skysched.Night(
+            targets,
+            telescope,
+            **setting.arguments(telescope),
+            **self.habits.arguments,
+            pointing=pointing,
+            seeing_arcsec=self.seeing,
+            cloud_mag=self.cloud,
+        )
+
+
+@dataclass
+class Allocation:
+    nights: Annotated[int | None, option("How many nights.", "N")] = None
+    windows: Annotated[Path | None, option("Or the time allocated: starts and ends.", "FILE")] = (
+        None
+    )
+    programmes: Annotated[Path | None, option("Each programme's hours or share.", "FILE")] = None
+
+    @property
+    def given(self) -> bool:
+        return self.nights is not None or self.windows is not None
+
+    @property
+    def inputs(self) -> list[str | Path | None]:
+        return [self.windows, self.programmes]
+
+    def campaign(
+        self, paths: list[Path], setting: Setting, reading: ReadOptions, habits: Habits
+    ) -> "skysched.Campaign":
+        telescope = setting.load()
+        return skysched.Campaign(
+            reading.targets(paths, telescope, setting.date),
+            telescope,
+            nights=self.nights,
+            windows=self.windows,
+            programmes=self.programmes,
+            **setting.arguments(telescope),
+            **habits.arguments,
+        )
+
+
+@dataclass
+class Season:
+    allocation: Allocation = field(default_factory=Allocation)
+    bands: Annotated[str | None, option("For fields that name no filter, as g,r,i.", "BANDS")] = (
+        None
+    )
+    min_gap: Annotated[float, option("Between two visits to a field.", "SECONDS")] = 0.0
+    weather: Annotated[
+        str, option("clear (default), simulated (from --seed), a weather file or a log.", "SOURCE")
+    ] = "clear"
+    cadence: Annotated[float | None, option("The nights between a field's pairs.", "DAYS")] = None
+    pair_gap: Annotated[
+        str | None, option("Seconds from one visit of a pair to the other (1200,3600).", "MIN,MAX")
+    ] = None
+
+    @property
+    def inputs(self) -> list[str | Path | None]:
+        return [*self.allocation.inputs, self.weather]
+
+    def survey(
+        self, paths: list[Path], setting: Setting, reading: ReadOptions, seed: int
+    ) -> "skysched.Survey":
+        telescope = setting.load()
+        return skysched.Survey(
+            reading.targets(paths, telescope, setting.date),
+            telescope,
+            nights=self.allocation.nights,
+            windows=self.allocation.windows,
+            **setting.arguments(telescope),
+            bands=self.bands,
+            min_gap_s=self.min_gap,
+            weather=self.weather,
+            weather_seed=seed,
+            cadence_d=self.cadence,
+            pair_gap_s=self._pair_gap_s,
+            programmes=self.allocation.programmes,
+        )
+
+    @property
+    def _pair_gap_s(self) -> list[float] | None:
+        try:
+            return None if self.pair_gap is None else [*map(float, self.pair_gap.split(","))]
+        except ValueError:
+            raise InputError(
+                f"--pair-gap is {self.pair_gap!r}. Give seconds, as 1200,3600."
+            ) from None
+
+
+@dataclass
+class AnyProblem:
+    """A campaign if it says so; a survey if it has nights or windows; and otherwise a night."""
+
+    setting: Setting = field(default_factory=Setting)
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    tonight: Tonight = field(default_factory=Tonight)
+    season: Season = field(default_factory=Season)
+    campaign: Annotated[
+        bool, option("The nights are a campaign, and not a survey.", None, "--campaign")
+    ] = False
+
+    @property
+    def inputs(self) -> list[str | Path | None]:
+        return [*self.setting.inputs, *self.season.inputs, *(self.reading.ephemeris or ())]
+
+    def problem(self, paths: list[Path], seed: int) -> Any:
+        tonight, season, allocation = self.tonight, self.season, self.season.allocation
+        if self.campaign:
+            if tonight != Tonight(tonight.habits) or season != Season(allocation):
+                raise InputError(
+                    "Some of those options are not a campaign's. See `skysched campaign -h`."
+                )
+            return allocation.campaign(paths, self.setting, self.reading, tonight.habits)
+        if allocation.given and tonight != Tonight():
+            raise InputError(
+                "--first, --scale-exposures, --pointing, --seeing and --cloud are not for a survey."
+            )
+        if allocation.given:
+            return season.survey(paths, self.setting, self.reading, seed)
+        if season != Season():
+            raise InputError("Those options are for a survey. Add --nights N or --windows FILE.")
+        return tonight.night(paths, self.setting, self.reading)
