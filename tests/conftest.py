@@ -1,3 +1,4 @@
+import gc
 import io
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -28,6 +29,7 @@ def run(monkeypatch, tmp_path):
         out, err = io.StringIO(), io.StringIO()
         with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as stopped:
             main()
+        gc.unfreeze()  # The command expects the process to end, and Hypothesis needs the collector.
         return SimpleNamespace(status=stopped.value.code, out=out.getvalue(), err=err.getvalue())
 
     return run

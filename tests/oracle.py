@@ -84,15 +84,30 @@ def _requests(plan, start, end, row, own):
     rules["exposure"] = ~(np.abs(plan["exposure_s"] - wanted_s) > 1e-3) | scaled
     rules["count"] = plan["count"] == own("count", 1)
     rules["gap"], rules["visits"] = np.ones((2, len(row)), bool)
-    place = np.asarray(plan["name"]) if "night" in plan else row
+    surveyed = "night" in plan and "hour_angle_h" not in plan
+    place = np.asarray(plan["name"]) if surveyed else row
+    if "night" in plan and not surveyed:  # A campaign's visits and gaps are those of one night.
+        place = row + 10**6 * np.asarray(plan["night"])
+        rules |= _cadences(row, np.asarray(plan["night"]), own)
     start_s, end_s, gap_s, last = start.unix, end.unix, own("min_gap_s", 0), {}
     for visit, key in enumerate(place):
         if key in last:
             rules["gap"][visit] = start_s[visit] - end_s[last[key]] > gap_s[last[key]] - 0.002
         last[key] = visit
-        if "night" not in plan:
-            rules["visits"][visit] = (row[: visit + 1] == key).sum() <= own("visits", 1)[visit]
+        if not surveyed:
+            rules["visits"][visit] = (place[: visit + 1] == key).sum() <= own("visits", 1)[visit]
     return rules
+
+
+def _cadences(row, night, own):
+    had = {key: np.unique(night[row == key], return_counts=True) for key in set(row)}
+    fewest = np.fmin(own("min_visits"), own("visits", 1))
+    return {
+        "nights": np.array([len(had[key][0]) for key in row]) <= own("nights", 1),
+        "nights apart": np.array([np.diff(had[key][0]).min(initial=10**6) for key in row])
+        >= own("min_gap_d", 1),
+        "fewest visits": np.array([had[key][1].min() for key in row]) >= fewest,
+    }
 
 
 def _limits(plan, telescope, start, end, samples, own):
@@ -192,7 +207,15 @@ def _timing(plan, telescope, start, end, own):
             seen(telescope["site"], ra_deg, dec_deg, t, HADec).ha.hour for t in (end, start)
         )
         slew_s = slew_s + slew["meridian_flip_s"] * (left[:-1] * reached[1:] < -1e-3)
-    mounted = np.array(list(accumulate(plan["filter"], lambda before, own: own or before)), str)
+    night = np.asarray(plan["night"]) if "night" in plan else np.ones(len(count), int)
+    mounted = np.array(
+        [
+            kept
+            for own in np.unique(night)
+            for kept in accumulate(np.asarray(plan["filter"])[night == own], lambda a, b: b or a)
+        ],
+        str,
+    )
     changes = (mounted[1:] != mounted[:-1]) & (mounted[:-1] != "")
     parts_s = np.broadcast_arrays(
         slew_s + slew["settle_s"], changes * instrument["filter_change_s"], instrument["readout_s"]
@@ -200,7 +223,6 @@ def _timing(plan, telescope, start, end, own):
     needed_s = (np.max if instrument["overheads"] == "parallel" else np.sum)(parts_s, axis=0)
     needed_s = needed_s + own("acquisition_s", instrument["acquisition_s"])[1:]
     length_s = count * plan["exposure_s"] + (count - 1) * instrument["readout_s"]
-    night = np.asarray(plan["night"]) if "night" in plan else np.ones(len(count), int)
     most = telescope["limits"]["max_filter_changes"]
     by_night = np.bincount(night[1:], changes & (np.diff(night) == 0))
     return wraps | {

@@ -43,11 +43,14 @@ def test_rewards_add_up_to_the_score_and_no_planner_is_asked(case, monkeypatch):
     assert (broken_rules(plan), check(plan, plan.problem).violations) == ({}, [])
 
 
-@pytest.mark.parametrize("case", PROBLEMS)
-def test_a_batchs_episodes_are_sound_and_each_reset_brings_a_new_problem(case):
+@pytest.mark.parametrize(
+    ("case", "form"),
+    [*((case, "physical") for case in PROBLEMS), ("signal", "candidates"), ("depth", "candidates")],
+)
+def test_a_batchs_episodes_are_sound_and_each_reset_brings_a_new_problem(case, form):
     kind, draw = PROBLEMS[case]
     envs = gymnasium.make_vec(
-        f"skysched/{kind}-v0", 3, "vector_entry_point", problem=draw, form="physical"
+        f"skysched/{kind}-v0", 3, "vector_entry_point", problem=draw, form=form
     )
     (observation, info), random = envs.reset(seed=1), np.random.default_rng(0)
     totals, played = np.zeros(3), [[], [], []]

@@ -10,7 +10,8 @@ from skysched.api.solving import Plan
 from skysched.core.errors import InputError, suggest
 from skysched.learning.environment import CandidatesEnv, Draw, Environment, PhysicalEnv
 from skysched.learning.learner import ProblemDistribution
-from skysched.learning.vector import PhysicalVectorEnv
+from skysched.learning.turns import InTurn
+from skysched.learning.vector import BatchedEnv
 from skysched.model.problem import Playable
 from skysched.sources.poster.environment import PosterEnv
 from skysched.sources.thesis.environment import ThesisEnv
@@ -46,13 +47,20 @@ def _make_many(
     form: str = "candidates",
     **options: Any,
 ) -> VectorEnv[Any, Any, Any]:
-    """Only the physical form is batched. The others take their turns."""
-    if form != "physical":
+    """The thesis's and the poster's forms have spaces of their own, and are stepped one by one."""
+    if form not in ("physical", "candidates"):
         return SyncVectorEnv([partial(_make, kind, problem, form, **options)] * num_envs)
     first, draw = _problems(kind, problem, form)
-    environments = PhysicalVectorEnv(first, num_envs, **options)
+    batch_of: Any = _physical
+    if form == "candidates":
+        batch_of = partial(InTurn, shaped=options.pop("shaped", False))
+    environments = BatchedEnv(first, num_envs, batch_of, **options)
     environments.plan_type, environments.draw = Plan, draw or first.redrawn
     return environments
+
+
+def _physical(problem: Playable, episodes: int) -> Any:
+    return problem.physical(episodes)
 
 
 def _problems(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from skysched.model.visits import Visits
 from skysched.telescope.description import Site, Telescope
 
 # A preset's name, an MPC code, a file, a Telescope, an EarthLocation or an astroplan Observer.
-TelescopeLike: TypeAlias = Any
+type TelescopeLike = Any
 
 
 def as_telescope(given: TelescopeLike) -> Telescope:

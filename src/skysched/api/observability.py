@@ -1,6 +1,7 @@
 """`observability`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from skysched.api.files import TelescopeLike, as_telescope
 from skysched.api.inputs import as_targets, as_windows
@@ -48,6 +49,9 @@ def observability(
     """
     telescope = as_telescope(telescope)
     targets = as_targets(targets, telescope, date).changed(priority=1, exposure_s=1, filter="")
+    targets.origin = replace(
+        targets.origin, notes=tuple(n for n in targets.origin.notes if "priority" not in n)
+    )
     nights = 365 if nights is None and windows is None else nights
     calendar = calendar_of(telescope, date, nights, as_windows(windows, telescope), targets)
     return Observability(Requests(targets, telescope, calendar, False, constraints))

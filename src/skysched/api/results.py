@@ -14,20 +14,20 @@ from skysched.report.page import Page
 Writers = dict[str, Callable[[Any, Path], None]]
 
 
-def _write_html(result: "Result", path: Path) -> None:
+def _write_html(result: Result, path: Path) -> None:
     from skysched.report.rendering import write_html
 
     write_html(result.page(), path)
 
 
-def _write_figure(result: "Result", path: Path) -> None:
+def _write_figure(result: Result, path: Path) -> None:
     from skysched.report.rendering import write_figure
 
     write_figure(result.page(), path)
 
 
 def _writers(writers: Mapping[str, Callable[[Any, Path], None]], part: str) -> Writers:
-    def of_result(write: Callable[[Any, Path], None]) -> Callable[["Result", Path], None]:
+    def of_result(write: Callable[[Any, Path], None]) -> Callable[[Result, Path], None]:
         return lambda result, path: write(getattr(result, part), path)
 
     return {ending: of_result(write) for ending, write in writers.items()} | PAGE_WRITERS

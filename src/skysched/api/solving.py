@@ -37,7 +37,7 @@ from skysched.report.page import Page
 _NO_SKY = "This needs a sky, and a night made from arrays has none."
 
 
-def _write_opsim(plan: "Plan", path: Path) -> None:
+def _write_opsim(plan: Plan, path: Path) -> None:
     if plan.problem.kind != "survey":
         raise InputError("An opsim database is for a survey. Write this plan as .csv or .ecsv.")
     from skysched.survey.opsim import observations

@@ -32,9 +32,9 @@ _SHORTLIST = 24
 _TEMPERATURES = 0.28, 0.08  # In what a slot typically earns.
 _TIMED_TEMPERATURES = 0.15, 0.025
 _COLD_FROM = 0.95  # Of the effort.
-_ROUNDS = 100
+_ROUNDS, _MOST_A_ROUND = 100, 4000
 _ITERATIONS_A_SLOT = 3000  # More gain nothing.
-_IDLE_SHARE, _ANY_SHARE = 0.7, 0.1  # Of the moves: those into idle time, and of any request.
+_IDLE_SHARE, _WANTING_SHARE = 0.5, 0.2  # Of the moves: into idle time, and for a request in want.
 _MOST_CHANGES = 64  # After which no more holes are filled.
 
 
@@ -72,7 +72,11 @@ def allot(model: Model, diary: Diary, guide: Guide, budget: Budget, heat: float 
         len(guide.open_slots), 3 * len(model.ways) * len(model.numbers)
     )
     first, last = _TIMED_TEMPERATURES if model.timed else _TEMPERATURES
-    step, done, share = min(enough, budget.iterations or 2_000_000) // _ROUNDS + 1, 0, 0.0
+    step, done, share = (
+        min(enough, budget.iterations or enough, _ROUNDS * _MOST_A_ROUND) // _ROUNDS + 1,
+        0,
+        0.0,
+    )
     while enough and share < 1:
         temperature = max(first * heat, last) ** (1 - share) * last**share * (share < _COLD_FROM)
         _anneal(model, diary, guide, step, temperature * guide.slot_worth)
@@ -89,7 +93,9 @@ def _anneal(model: Model, diary: Diary, guide: Guide, iterations: int, temperatu
             continue
         totals.changes, value = 0, totals.value
         if _force(model, diary, way, night, start, stream):
+            forced = totals.changes
             _refill(model, diary, guide)
+            _rehome(model, diary, guide, forced)
             if totals.value >= value + temperature * math.log(1 - uniform(stream)):
                 continue
         undo(model, diary)
@@ -112,8 +118,8 @@ def _proposal(model: Model, diary: Diary, guide: Guide) -> tuple[int, int, int]:
             break
     step, own = _step_of(diary, guide, slot), diary.slots[night, slot]
     way = guide.shortlist[night, step, int(uniform(stream) ** 1.5 * guide.lengths[night, step])]
-    if uniform(stream) < _ANY_SHARE:
-        way = below(stream, len(model.ways))
+    if move > 1 - _WANTING_SHARE:
+        way, night = _wanting(model, diary, guide)
         first, stop = spans_of(model, way, night)
         if first < stop:
             span = first + below(stream, stop - first)
@@ -129,6 +135,21 @@ def _proposal(model: Model, diary: Diary, guide: Guide) -> tuple[int, int, int]:
     if side < 0.8:
         return way, night, first if side < 0.4 else stop - size
     return way, night, slot - below(stream, size)
+
+
+@inlined
+def _wanting(model: Model, diary: Diary, guide: Guide) -> tuple[int, int]:
+    """A way, and a night that it could have; if one turns up, for a request that lacks some."""
+    way, night = 0, 0
+    for _ in range(32):
+        way = below(guide.stream, len(model.ways))
+        night = diary.first_night + below(guide.stream, len(model.numbers) - diary.first_night)
+        request = model.ways[way].request
+        if diary.nights_left[request] and not diary.booked[request, night].count:
+            first, stop = spans_of(model, way, night)
+            if first < stop:
+                break
+    return way, night
 
 
 @inlined
@@ -230,6 +251,37 @@ def _refill(model: Model, diary: Diary, guide: Guide) -> None:
             if way != IDLE:
                 write(model, diary, way, night, slot, True)
             slot += 1 if way == IDLE else diary.size[way, night]
+            while way == IDLE and slot < stop and slots[slot - 1].way == slots[slot].way:
+                slot += 1  # The rest of a hole has even less room.
+
+
+@subroutine
+def _rehome(model: Model, diary: Diary, guide: Guide, forced: int) -> None:
+    """Give each visit that is still out some other idle time in its night."""
+    for change in diary.changes[:forced]:
+        way, night = change.way, change.night
+        if change.added or diary.totals[0].changes >= _MOST_CHANGES:
+            continue
+        if not _may_have(model, diary, model.ways[way].request, night):
+            continue
+        (first, stop), size = spans_of(model, way, night), diary.size[way, night]
+        start = max(int(model.starts_s[first, 0] / diary.slot_s) - 1, 0)
+        last = min(int(model.starts_s[stop - 1, 1] / diary.slot_s) + 1, diary.slots.shape[1] - size)
+        best, most = IDLE, 0.0
+        while start <= last:
+            # From its far end, so that a slot in use rules out many starts at once.
+            free = start + size
+            while free > start and diary.slots[night, free - 1].way == IDLE:
+                free -= 1
+            if free == start and _may_add(model, diary, way, night, start):
+                merit = gain_of(model, diary, way, night, start) * (
+                    1 + 0.02 * uniform(guide.stream)
+                )
+                if merit > most:
+                    best, most = start, merit
+            start = free if free > start else start + (size + 1) // 2
+        if best != IDLE:
+            write(model, diary, way, night, best, True)
 
 
 @inlined
@@ -263,18 +315,22 @@ def _best_filler(
 
 
 @inlined
-def _may_add(model: Model, diary: Diary, way: int, night: int, start: int) -> bool:
-    request = model.ways[way].request
+def _may_have(model: Model, diary: Diary, request: int, night: int) -> bool:
+    """Whether it could take one more visit that night, with nothing else changed."""
     count, (fewest, most) = (
         diary.booked[request, night].count,
         visits_wanted(model.wants[request], night),
     )
     if count:
-        lawful = count < most and _rival_visit(model, diary, way, night, start) == IDLE
-    else:
-        lawful = (
-            fewest == 1
-            and diary.nights_left[request] > 0
-            and _rival_night(model, diary, request, night) == NO_NIGHT
-        )
-    return bool(lawful and can_start(model, diary, way, night, start))
+        return bool(count < most)
+    wanted = fewest == 1 and diary.nights_left[request] > 0
+    return bool(wanted and _rival_night(model, diary, request, night) == NO_NIGHT)
+
+
+@inlined
+def _may_add(model: Model, diary: Diary, way: int, night: int, start: int) -> bool:
+    return bool(
+        _may_have(model, diary, model.ways[way].request, night)
+        and _rival_visit(model, diary, way, night, start) == IDLE
+        and can_start(model, diary, way, night, start)
+    )

@@ -13,7 +13,7 @@ from skysched.core.compiled import inlined, subroutine
 
 IDLE = -1
 _MOST_CHANGES = 4096
-_ROUNDING = 0.04  # The mean error that is allowed in the visits' lengths.
+_ROUNDING = 0.06  # The mean error that is allowed in the visits' lengths.
 _SLOT_S = 15.0, 450.0
 _IMPATIENCE = 0.02  # Of its worth, so much is lost by a visit that waits for the last night.
 

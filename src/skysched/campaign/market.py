@@ -25,7 +25,7 @@ from skysched.core.compiled import inlined, kernel, subroutine
 _FIRST_RATE, _LAST_RATE = 0.6, 0.006
 _NEWEST = 0.15  # The weight of the last pass in the mean of the prices.
 _ALL_EVERY = 10  # Passes. In between, a request skips the nights that were far from its best.
-_WORK, _PASSES = 6e5, (50, 300)  # Passes × requests × nights, and the limits on the passes.
+_WORK, _PASSES = 6e5, (50, 120)  # Passes × requests × nights, and the limits on the passes.
 _OFFER = [("way", "i8"), ("start_s", "f8")]
 
 

@@ -44,7 +44,7 @@ class CampaignNight(NightProblem):
         """The campaign's prices stand in for the night's own, which take longer than its search."""
         if self.price is None:
             return super().relaxation
-        nodes, edges_s = self.model.nodes[:-1], STEP_S * np.arange(len(self.price) + 1)
+        nodes, edges_s = self.model.nodes[:-1], STEP_S * np.arange(len(self.price) + 1.0)
         price = np.interp(nodes.peak_s, edges_s[:-1], self.price)
         busy_s = nodes.shortest_s + nodes.acquisition_s + typical_transition_s(self.model.mount)
         cost = np.maximum(price * np.nan_to_num(busy_s, posinf=0), 0.05 * nodes.priority)
@@ -54,7 +54,7 @@ class CampaignNight(NightProblem):
             else None
         )
         everything = nodes.priority[observable(self.model)].sum()
-        paid = np.append(0, STEP_S * self.price.cumsum())
+        paid: Floats = np.append(0.0, STEP_S * self.price.cumsum())
         return Relaxation(
             float(everything), nodes.worth / np.maximum(cost, 1e-300), edges_s, paid, order
         )

@@ -63,8 +63,8 @@ class Timetable:
             kept = np.isin(target, rows)
             problem.sketch = Decisions(np.searchsorted(rows, target[kept]), start_s[kept] * 0)
             made = scheduler(problem, budget(), seed)
-            visits = problem.replay(made)
-            self._keep(night, Decisions(rows[visits.target], visits.start_s - problem.origin_s))
+            visits = self._campaign.timed(rows, problem, made)
+            self._keep(night, Decisions(visits.target, visits.start_s - problem.origin_s))
             short = offered & (self._count[:, night] < fewest)
             unwanted = short & (self._count[:, night] > 0)
             if (short & bound & held).any() and (offered & firm & ~bound).any():

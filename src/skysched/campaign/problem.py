@@ -79,7 +79,7 @@ class CampaignProblem(SkyProblem):
         self.charged_s = (
             np.where(np.isinf(self._shortest_s), listed_s, self._shortest_s) + self._overhead_s
         )
-        self.shares = self._share_out()
+        self.shares, self._timed = self._share_out(), dict[int, Visits]()
         self.model = model_of(
             requests, nights, self.wants, self.prospects, self.shares, self.charged_s
         )
@@ -148,9 +148,15 @@ class CampaignProblem(SkyProblem):
         def replayed(night: CampaignNight, own: Visits) -> Visits:
             return night.replay(Decisions(own.target, own.start_s - night.origin_s - _EARLY_S))
 
-        visits = self._night_by_night(Visits.of(target=target, start_s=start_s), replayed)
+        visits = self._night_by_night(Visits.of(target=target, start_s=start_s), replayed, True)
         for visit, text in self.wants.faults(visits, visits.start_s, 0.0):
             raise InputError(f"Target {visits.target[visit]} {text}.")
+        return visits
+
+    def timed(self, rows: Ints, night: CampaignNight, decisions: Decisions) -> Visits:
+        """Replay one night. It is kept, so that the replay of the whole need not build it again."""
+        visits = self._in_full_list(rows, night.replay(decisions))
+        self._timed[int(self.night_of(np.array(night.origin_s)))] = visits
         return visits
 
     def sketched(self, decisions: Decisions) -> Visits:
@@ -228,17 +234,23 @@ class CampaignProblem(SkyProblem):
         return np.maximum(np.searchsorted(noons_s, time_s, "right") - 1, 0)
 
     def _night_by_night(
-        self, visits: Visits, make: Callable[[CampaignNight, Visits], Visits]
+        self, visits: Visits, make: Callable[[CampaignNight, Visits], Visits], reuse: bool = False
     ) -> Visits:
         parts, night = [Visits.of(Origin("the plan"))], self.night_of(visits.start_s)
         for own in np.unique(night).tolist():
             some = visits.take(night == own)
+            if reuse and (made := self._timed.get(own)) and _alike(made, some):
+                parts.append(made)
+                continue
             rows, problem = self.night(own, np.unique(self.wants.of_row[some.target]))
             made = make(problem, replace(some, target=np.searchsorted(rows, some.target)))
-            parts.append(
-                replace(made, target=rows[made.target], name=self.targets.name[rows[made.target]])
-            )
+            parts.append(self._in_full_list(rows, made))
         return Visits.stacked(parts, parts[0].origin)
+
+    def _in_full_list(self, rows: Ints, visits: Visits) -> Visits:
+        return replace(
+            visits, target=rows[visits.target], name=self.targets.name[rows[visits.target]]
+        )
 
     def _placed_tonight(self, rows: Ints) -> Visits | None:
         """What is done of the first night. Visits to other rows give only the pointing."""
@@ -291,3 +303,7 @@ class CampaignProblem(SkyProblem):
             visits,
             self.shares if self.programmes else None,
         )
+
+
+def _alike(a: Visits, b: Visits) -> bool:
+    return np.array_equal(a.target, b.target) and np.allclose(a.start_s, b.start_s, 0, _EARLY_S)

@@ -52,7 +52,7 @@ def night(
         _show(plan)
 
 
-def _show(plan: "skysched.Plan") -> None:
+def _show(plan: skysched.Plan) -> None:
     page = plan.page()
     timeline, left_out = page.tables
     printing.say(page.title + "\n")

@@ -34,7 +34,7 @@ WriteNights = Annotated[
 Cluster = Annotated[str | None, option("Run on the Dask scheduler here.", "ADDRESS")]
 
 
-def load_telescope(name: str | None) -> "skysched.Telescope":
+def load_telescope(name: str | None) -> skysched.Telescope:
     if name is None:
         raise InputError("Give --telescope: a preset such as keck1, an MPC code or a TOML file.")
     return skysched.Telescope.load(name)
@@ -79,8 +79,8 @@ class ReadOptions:
     ] = None
 
     def targets(
-        self, paths: list[Path], telescope: "skysched.Telescope | None", date: str | None
-    ) -> "skysched.Targets":
+        self, paths: list[Path], telescope: skysched.Telescope | None, date: str | None
+    ) -> skysched.Targets:
         meaning = self.priority and self.priority.lower()
         return skysched.read_targets(
             *paths,
@@ -92,7 +92,7 @@ class ReadOptions:
             **self._settings,
         )
 
-    def log(self, path: Path, telescope: "skysched.Telescope") -> "skysched.Visits":
+    def log(self, path: Path, telescope: skysched.Telescope) -> skysched.Visits:
         return skysched.read_log(path, telescope=telescope, **self._settings)
 
     @property
@@ -124,7 +124,7 @@ class Site:
         None
     )
 
-    def load(self) -> "skysched.Telescope":
+    def load(self) -> skysched.Telescope:
         limits = {
             "max_airmass": self.max_airmass,
             "min_altitude_deg": self.min_altitude,
@@ -153,13 +153,13 @@ class Setting(Site):
         option("signal or priority. For a survey: volume, goal, complete or cadence.", "NAME"),
     ] = None
 
-    def arguments(self, telescope: "skysched.Telescope") -> dict[str, Any]:
+    def arguments(self, telescope: skysched.Telescope) -> dict[str, Any]:
         """Those that every problem takes."""
         objective = {"objective": self.objective.lower()} if self.objective else {}
         times = {"date": self.date, "start": self.start, "end": self.end}
         return times | objective | {"sky": self.sky.lower(), "done": self.visits_done(telescope)}
 
-    def visits_done(self, telescope: "skysched.Telescope") -> "skysched.Visits | None":
+    def visits_done(self, telescope: skysched.Telescope) -> skysched.Visits | None:
         from skysched.model.origin import Origin
 
         logs = []

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from skysched.api.results import Result
 
 
-_ONLY_ON_PAGES = "#", "End", "LST", "RA", "Dec"  # A terminal is too narrow for them.
 _MOST_NAMED = 300
 
 
@@ -39,7 +38,7 @@ def paragraph(text: str, indent: str = "") -> None:
 def table(shown: Table) -> None:
     padded = []
     for heading, cells in shown.filled.items():
-        if heading in _ONLY_ON_PAGES:
+        if heading in shown.extras:
             continue
         width = max(map(len, [heading, *cells]))
         pad = str.ljust if heading in shown.words else str.rjust
@@ -71,7 +70,7 @@ def facts(page: Page) -> None:
         paragraph(fact)
 
 
-def deliver(result: "Result", paths: Sequence[Path], json: bool) -> None:
+def deliver(result: Result, paths: Sequence[Path], json: bool) -> None:
     """Write a result's files, and print its summary or its page."""
     with progress("Finishing", measured=False):
         summary = result.summary()

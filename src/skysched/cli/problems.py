@@ -32,7 +32,7 @@ class Tonight:
     seeing: Annotated[float | None, option("The zenith seeing now.", "ARCSEC")] = None
     cloud: Annotated[float, option("The extinction by cloud now.", "MAGNITUDES")] = 0.0
 
-    def night(self, paths: list[Path], setting: Setting, reading: ReadOptions) -> "skysched.Night":
+    def night(self, paths: list[Path], setting: Setting, reading: ReadOptions) -> skysched.Night:
         telescope = setting.load()
         targets = reading.targets(paths, telescope, setting.date)
         pointing: Any = self.pointing
@@ -69,7 +69,7 @@ class Allocation:
 
     def campaign(
         self, paths: list[Path], setting: Setting, reading: ReadOptions, habits: Habits
-    ) -> "skysched.Campaign":
+    ) -> skysched.Campaign:
         telescope = setting.load()
         return skysched.Campaign(
             reading.targets(paths, telescope, setting.date),
@@ -103,7 +103,7 @@ class Season:
 
     def survey(
         self, paths: list[Path], setting: Setting, reading: ReadOptions, seed: int
-    ) -> "skysched.Survey":
+    ) -> skysched.Survey:
         telescope = setting.load()
         return skysched.Survey(
             reading.targets(paths, telescope, setting.date),

@@ -114,7 +114,7 @@ def train(
     _show_agent(agent, None if family else skysched.solve(problem, policy=agent), output.json)
 
 
-def _show_agent(agent: "skysched.Agent", plan: "skysched.Plan | None", json: bool) -> None:
+def _show_agent(agent: skysched.Agent, plan: skysched.Plan | None, json: bool) -> None:
     episodes, measure = len(agent.curve), agent.settings["evaluations"]
     if json:
         facts = {

@@ -1,23 +1,23 @@
 """Names for the arrays that pass between modules."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Mask: TypeAlias = NDArray[np.bool_]
-Texts: TypeAlias = NDArray[Any]
-Columns: TypeAlias = dict[str, NDArray[Any]]
+type Floats = NDArray[np.float64]  # Features and some large tables are "f4", which behaves alike.
+type Ints = NDArray[np.integer[Any]]
+type Mask = NDArray[np.bool_]
+type Texts = NDArray[Any]
+type Columns = dict[str, NDArray[Any]]
 
 # Fields of a record are attributes, in Python and in kernels, which no type checker can follow.
-Records: TypeAlias = Any
-Record: TypeAlias = Any
+type Records = Any
+type Record = Any
 
 # A formula that takes a number in a kernel and an array in NumPy.
-Numbers: TypeAlias = Any
+type Numbers = Any
 
 
 def records(shape: int | tuple[int, ...], layout: Sequence[Any], **fields: Any) -> Records:
@@ -77,6 +77,13 @@ def running_totals(group: Ints, values: Floats) -> Floats:
     sums, totals = np.append(0, np.cumsum(values[order])), np.empty(len(order))
     totals[order] = sums[1:] - sums[np.searchsorted(group[order], group[order])]
     return totals
+
+
+def tree_of(places: Floats) -> Any:
+    """A k-d tree. SciPy's takes half a second to import, which a night need not wait for."""
+    from scipy.spatial import KDTree
+
+    return KDTree(places)
 
 
 def first(mask: Mask) -> int | None:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
@@ -20,24 +20,24 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"nsz"}}
 _compiling_s = 0.0
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     return _cached(function, _OPTIONS)
 
 
-def summing_kernel(function: Function) -> Function:
+def summing_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose sums may be taken in any order, so that they run as vectors."""
     return _cached(function, _OPTIONS | {"fastmath": {"nsz", "reassoc"}})
 
 
-def _cached(function: Function, options: dict[str, object]) -> Function:
+def _cached[Function: Callable[..., Any]](
+    function: Function, options: dict[str, object]
+) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
@@ -49,17 +49,17 @@ def _cached(function: Function, options: dict[str, object]) -> Function:
     return cast(Function, dispatcher)
 
 
-def subroutine(function: Function) -> Function:
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call."""
     return _internal(function)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A subroutine too small to be worth a call."""
     return _internal(function, forceinline=True)
 
 
-def formula(function: Function) -> Function:
+def formula[Function: Callable[..., Any]](function: Function) -> Function:
     """Share a formula: NumPy runs it on arrays, and kernels inline it on numbers."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
@@ -69,7 +69,7 @@ def running_s() -> float:
     return time.perf_counter() - _compiling_s
 
 
-def _internal(function: Function, **options: bool) -> Function:
+def _internal[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     dispatcher = numba.njit(**options, **_INTERNAL, **_OPTIONS)(function)
     if not numba.config.DISABLE_JIT:
         dispatcher.compile = partial(_timed, dispatcher.compile)
@@ -92,7 +92,8 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         compiled = None
         try:
-            compiled = super().load_overload(signature, context)
+            # Numba would first import all that it could need to compile: a third of a second.
+            compiled = self._load_overload(signature, context)
         except Exception:  # A broken pickle can raise anything.
             with suppress(OSError):
                 self.flush()

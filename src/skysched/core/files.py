@@ -9,15 +9,10 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from skysched.core.errors import InputError
-
-Writer = TypeVar("Writer")
-
-Subject = TypeVar("Subject")
 
 
 def read_bytes(path: Path, most_bytes: int) -> bytes:
@@ -74,7 +69,7 @@ def replacing(path: str | Path) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
 
 
-def writer_for(path: str | Path, writers: Mapping[str, Writer]) -> Writer:
+def writer_for[Writer](path: str | Path, writers: Mapping[str, Writer]) -> Writer:
     """The writer for the longest ending that fits."""
     for ending in sorted(writers, key=len, reverse=True):
         if str(path).lower().endswith(ending):
@@ -94,7 +89,7 @@ def require_writable(outputs: Iterable[Path], inputs: Sequence[str | Path] = ())
                 )
 
 
-def write_all(
+def write_all[Subject](
     subject: Subject,
     paths: Iterable[str | Path],
     writers: Mapping[str, Callable[[Subject, Path], None]],
@@ -102,7 +97,7 @@ def write_all(
     write_each(((subject, path) for path in paths), writers)
 
 
-def write_each(
+def write_each[Subject](
     jobs: Iterable[tuple[Subject, str | Path]],
     writers: Mapping[str, Callable[[Subject, Path], None]],
 ) -> None:

@@ -6,14 +6,12 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from skysched.core.errors import InputError, missing_extra
 
 # Called now and then with the share of the work that is done.
 Progress = Callable[[float], None]
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 MAX_RUNS = 100_000
 _MOST_DEFAULT_WORKERS = 8
@@ -40,7 +38,7 @@ def seeds_from(first: int, count: int) -> list[int]:
     return list(range(int(first), int(first) + count))
 
 
-def run_all(
+def run_all[Item, Outcome](
     job: Callable[[Item], Outcome],
     items: Sequence[Item],
     workers: int | None = None,

@@ -4,7 +4,7 @@ import datetime as dt
 import re
 import warnings
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ FIRST_YEAR, LAST_YEAR = 1972, 2100
 FIRST_TIME_S, LAST_TIME_S = 63e6, 4.1342e9  # With a day or two to spare.
 
 # Text, a datetime, a NumPy datetime64 or an astropy Time.
-TimeLike: TypeAlias = Any
+type TimeLike = Any
 
 CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d*)?))?\s*([ap]m)?\s*([a-z]{1,5})?", re.I)
 # Hours east of UTC, for the abbreviations that mean one thing at an observatory.
@@ -82,7 +82,7 @@ def _parse_loosely(text: str, day_first: bool | None) -> dt.datetime:
                 for n in (1, 3)
             }
         (moment,) = readings
-    except (ValueError, ArithmeticError, Warning):
+    except ValueError, ArithmeticError, Warning:
         raise ValueError("is not a date and time; write it as 2027-02-18T21:30Z") from None
     return moment
 

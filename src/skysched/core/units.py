@@ -1,11 +1,11 @@
 """Numbers that may come as astropy's quantities or times. astropy is slow to import, so isn't."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from skysched.core.errors import InputError
 
 # A number or an array in the unit that its name gives, or an astropy Quantity.
-Measure: TypeAlias = Any
+type Measure = Any
 
 _UNITS = {
     "_mas_per_yr": "mas/yr",

@@ -23,13 +23,13 @@ class Windows(NamedTuple):
     opens: Floats
     closes: Floats
 
-    def clipped(self, opens: Floats | float, closes: Floats | float) -> "Windows":
+    def clipped(self, opens: Floats | float, closes: Floats | float) -> Windows:
         """What remains between these ends; a NaN is no end."""
         opens, closes = np.fmax(self.opens, opens), np.fmin(self.closes, closes)
         kept = opens < closes
         return Windows(self.row[kept], opens[kept], closes[kept])
 
-    def within(self, spans: "Windows") -> "Windows":
+    def within(self, spans: Windows) -> Windows:
         """The parts of these windows that lie in any of the disjoint `spans`."""
         first = np.searchsorted(spans.closes, self.opens)
         counts = np.maximum(np.searchsorted(spans.opens, self.closes) - first, 0)
@@ -37,7 +37,7 @@ class Windows(NamedTuple):
         repeated = Windows._make(np.repeat(part, counts) for part in self)
         return repeated.clipped(spans.opens[span], spans.closes[span])
 
-    def overlap(self, other: "Windows") -> "Windows":
+    def overlap(self, other: Windows) -> Windows:
         """The times that each row has in both."""
         row, time_s = (
             np.concatenate([self.row, other.row] * 2),
@@ -57,11 +57,11 @@ class Windows(NamedTuple):
         held: Mask = end_s <= np.append(self.closes, -np.inf)[span]
         return held
 
-    def take(self, which: Ints | Mask | slice) -> "Windows":
+    def take(self, which: Ints | Mask | slice) -> Windows:
         return Windows._make(part[which] for part in self)
 
     @classmethod
-    def of(cls, opens: Numbers, closes: Numbers) -> "Windows":
+    def of(cls, opens: Numbers, closes: Numbers) -> Windows:
         """The union of any spans, as those of row 0."""
         opens, closes = np.atleast_1d(opens, closes)
         order = np.argsort(opens)
@@ -69,15 +69,15 @@ class Windows(NamedTuple):
         return cls(np.zeros(len(opens), int), opens.astype(float), closes.astype(float)).joined()
 
     @classmethod
-    def sorted(cls, parts: Sequence["Windows"]) -> "Windows":
+    def sorted(cls, parts: Sequence[Windows]) -> Windows:
         row, opens, closes = map(np.concatenate, zip(*parts, strict=True))
         return cls(row, opens, closes).take(np.lexsort((opens, row)))
 
-    def for_each(self, rows: Ints) -> "Windows":
+    def for_each(self, rows: Ints) -> Windows:
         """These spans, again for each of the rows."""
         return Windows(np.repeat(rows, len(self.row)), *np.tile(self[1:], len(rows)))
 
-    def joined(self) -> "Windows":
+    def joined(self) -> Windows:
         """With those that touch made one."""
         first = np.ones(len(self.row), bool)
         first[1:] = (np.diff(self.row) != 0) | (self.opens[1:] > self.closes[:-1])
@@ -109,10 +109,24 @@ def _settle(
     unsettled = np.flatnonzero(np.where(alike, ~covered, length_s > _EDGE_S))
     for first in range(0, len(unsettled), _BLOCK):
         some = unsettled[first : first + _BLOCK]
-        inner_s = time_s[some, :1] + length_s[some, None] * (np.arange(1, _PARTS) / _PARTS)
+        inner_s = time_s[some, :1] + length_s[some, None] * _cuts(margin[some], length_s[some])
         inner = margin_s(row[some, None], inner_s)
         parts = _cut(time_s[some], inner_s), _cut(margin[some], inner)
         _settle(margin_s, np.repeat(row[some], _PARTS), *parts, found)
+
+
+def _cuts(margin: Floats, length_s: Floats) -> Floats:
+    """As shares of each interval. In a short one, two close in on where a line would cross."""
+    cuts = np.tile(np.arange(1, _PARTS) / _PARTS, (len(margin), 1))
+    near = (length_s < 4 * _GLIMPSE_S) & (margin[:, 0] * np.sign(margin[:, 1]) < 0)
+    near &= np.isfinite(margin).all(axis=1)
+    if near.any():
+        root = margin[near, :1] / (margin[near, :1] - margin[near, 1:])
+        cuts[near, ::2] = np.clip(
+            root + np.array([-0.4, 0.4]) * _EDGE_S / length_s[near, None], 0, 1
+        )
+        cuts.sort(axis=1)
+    return cuts
 
 
 def _cut(ends: Floats, inner: Floats) -> Floats:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from skysched.core.errors import InputError, suggest
 from skysched.core.files import read_bytes, text_of
@@ -28,7 +28,7 @@ from skysched.formats.sispi import read_json
 from skysched.formats.starlist import catalogue_format, read_catalogue
 
 # A path, an astropy Table, a pandas DataFrame, or a mapping of headings to columns.
-Source: TypeAlias = Any
+type Source = Any
 
 _ENDINGS = {
     "fits": "fits fit",

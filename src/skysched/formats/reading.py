@@ -239,7 +239,7 @@ class Reading:
         ).take(kept)
 
     def unused(self) -> Columns:
-        taken, unused = {column.place for column in self.used.values()}, Columns()
+        taken, unused = {column.place for column in self.used.values()}, dict[str, Any]()
         for place, (heading, column) in enumerate(
             zip(self.sheet.headings, self.sheet.columns, strict=True)
         ):

@@ -40,7 +40,7 @@ class Listing(NamedTuple):
     columns: Columns
     targets: Targets
     rows: Ints  # Each one's place among the targets.
-    spare: "Listing | None" = None  # With a plan: the companions of its targets, and the backups.
+    spare: Listing | None = None  # With a plan: the companions of its targets, and the backups.
 
     def entries(
         self, format: str, known: Sequence[str]

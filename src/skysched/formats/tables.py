@@ -155,7 +155,7 @@ def read_workbook(source: str, content: bytes, recognises: HeaderTest, options: 
     for values, formulas in zip(saved.worksheets, typed.worksheets, strict=True):
         values.reset_dimensions(), formulas.reset_dimensions()
         rows = [
-            (n, [*map(_shown, *pair)])
+            (n, [*map(_shown, *pair, strict=False)])
             for n, pair in enumerate(zip(values.values, formulas.values, strict=True), 1)
         ]
         headers = [(0, [*options.headings])] if options.headings else rows[:HEAD]

@@ -13,7 +13,7 @@ from skysched.learning.policy import features_of, scorer_of
 from skysched.learning.scorers import Scorer
 from skysched.learning.strategy import Strategy
 from skysched.model.batch import Screen
-from skysched.model.problem import Problem
+from skysched.model.problem import Playable
 from skysched.survey.planners.blocks import ByBlocks
 from skysched.survey.problem import has_cadence
 from skysched.survey.state import NEVER
@@ -56,7 +56,11 @@ class Learner(learner.Learner):
         )
         if width is not None and width != self._scorer.bias.size:
             self._scorer = Scorer.new(self._scorer.linear, width, self._random)
-        self._strategy = Strategy(self._scorer.flat, _SPREAD[self._form], _RATE, self._random)
+        # A policy that starts from nothing has far to go, and must then settle.
+        rate, narrowing = (2.5 * _RATE, 0.3) if self._form == "physical" else (_RATE, 1.0)
+        self._strategy = Strategy(
+            self._scorer.flat, _SPREAD[self._form], rate, self._random, narrowing
+        )
         # A night is quicker to play than to make.
         self._pairs = (2 if self._form != "physical" else 6) if problems.kind == "survey" else 16
 
@@ -75,7 +79,7 @@ class Learner(learner.Learner):
         settings = {"form": self._form, "features": list(self._features)}
         return self._scorer.with_values(self._strategy.best)._asdict(), settings
 
-    def _play_together(self, problem: Problem, scorers: Scorer) -> Floats:
+    def _play_together(self, problem: Playable, scorers: Scorer) -> Floats:
         size = len(scorers.linear)
         batch, scores = problem.physical(size), np.zeros(size)
         screen = Screen.blank(size, batch)
@@ -91,14 +95,14 @@ class Learner(learner.Learner):
             self.steps += len(playing)
         return scores
 
-    def _play_candidates(self, problem: Problem, scorer: Scorer) -> float:
+    def _play_candidates(self, problem: Playable, scorer: Scorer) -> float:
         candidates, score = problem.candidates(), 0.0
         while candidates.count:
             score += candidates.play(int(scorer(candidates.features[: candidates.count]).argmax()))
             self.steps += 1
         return score
 
-    def _play_blocks(self, problem: Problem, scorer: Scorer) -> float:
+    def _play_blocks(self, problem: Playable, scorer: Scorer) -> float:
         survey = require_cadence(problem)
         state, planner = survey.new_state(), ByBlocks(survey.model, 0, Learned(scorer))
         planner.run(survey.model, state, NEVER)

@@ -1,14 +1,14 @@
 """Small networks. The forward pass runs on NumPy's arrays to plan, and on JAX's to learn."""
 
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from skysched.core.errors import InputError
 from skysched.learning.agents import Agent
 
-Layers: TypeAlias = list[tuple[Any, Any]]  # Weights and biases.
+type Layers = list[tuple[Any, Any]]  # Weights and biases.
 
 
 def forward(layers: Layers, inputs: Any) -> Any:

@@ -89,7 +89,7 @@ class _AmongCandidates(Dispatcher):
             merits,
             new_forecast(model, nearest_fields(model), CANDIDATES),
         )
-        self._features = np.zeros((CANDIDATES, len(SurveyCandidates.FEATURES)), np.float32)
+        self._features = np.zeros((CANDIDATES, len(SurveyCandidates.FEATURES)), "f4")
 
     def choose(self, model: Model, state: State) -> int:
         refresh(model, state, self._forecast)

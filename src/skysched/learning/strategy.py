@@ -8,12 +8,21 @@ _AVERAGED_FROM = 0.6  # Of the budget.
 
 
 class Strategy:
-    """It climbs a noisy score. `spread` is how far each parameter is tried on either side."""
+    """It climbs a noisy score. `spread` is how far each parameter is tried on either side.
+
+    By the end of the budget, the spread has shrunk by the factor `narrowing`.
+    """
 
     def __init__(
-        self, start: Floats, spread: Floats | float, rate: float, random: np.random.Generator
+        self,
+        start: Floats,
+        spread: Floats | float,
+        rate: float,
+        random: np.random.Generator,
+        narrowing: float = 1.0,
     ) -> None:
         self._centre, self._spread, self._random = np.array(start, float), spread, random
+        self._widest, self._narrowing = spread, narrowing
         self._rate = rate / np.sqrt(len(start))
         self.best, self._averaged, self._square, self._pairs = self._centre.copy(), 0, 0.0, 0
 
@@ -35,5 +44,6 @@ class Strategy:
         # Pairs that meet one problem share its quirks, so each counts for less.
         rate = self._rate * (1.15 - share) * np.sqrt(2 / len(lead))
         self._centre += rate * self._spread * (lead @ self._noise)
+        self._spread = self._widest * self._narrowing**share
         self._averaged = self._averaged + 1 if share > _AVERAGED_FROM else 1
         self.best += (self._centre - self.best) / self._averaged

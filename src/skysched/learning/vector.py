@@ -1,5 +1,6 @@
-"""The physical form's batched environment: one kernel steps all the episodes of a problem."""
+"""The batched environment. In the physical form, one kernel steps all the episodes of a problem."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -10,13 +11,13 @@ from gymnasium.vector.utils import batch_space
 
 from skysched.core.arrays import Floats, Ints, Mask
 from skysched.learning.environment import PATIENCE, Info
-from skysched.model.batch import Screen
+from skysched.model.batch import Batch, Screen
 from skysched.model.plan import Plan
 from skysched.model.problem import FEATURE_LIMIT
 
 
-class PhysicalVectorEnv(VectorEnv[Any, Any, Any]):
-    """Its episodes behave as `PhysicalEnv`'s do, and one that ends is reset by the next step.
+class BatchedEnv(VectorEnv[Any, Any, Any]):
+    """Its episodes behave as `CandidatesEnv`'s do, and one that ends is reset by the next step.
 
     A problem takes longer to make than to play, so they are shared. An episode that is reset takes
     the newest problem, or has a new one drawn if it has already played that.
@@ -25,9 +26,16 @@ class PhysicalVectorEnv(VectorEnv[Any, Any, Any]):
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
     plan_type: type[Plan[Any]] = Plan
 
-    def __init__(self, problem: Any, num_envs: int, penalty: float = 0.0) -> None:
+    def __init__(
+        self,
+        problem: Any,
+        num_envs: int,
+        batch_of: Callable[[Any, int], Batch],
+        penalty: float = 0.0,
+    ) -> None:
+        self._batch_of = batch_of
         self.num_envs, self._penalty, self.draw = num_envs, penalty, problem.redrawn
-        self._newest, self._drawn = 0, {0: (problem, problem.physical(num_envs))}
+        self._newest, self._drawn = 0, {0: (problem, batch_of(problem, num_envs))}
         self.feature_names = self._drawn[0][1].FEATURES
         self._screen, self._playing = (
             Screen.blank(num_envs, self._drawn[0][1]),
@@ -102,4 +110,4 @@ class PhysicalVectorEnv(VectorEnv[Any, Any, Any]):
         problem = self.draw(int(self.np_random.integers(1 << 31)) if seed is None else seed)
         if problem is not self._drawn[self._newest][0]:
             self._newest += 1
-            self._drawn[self._newest] = problem, problem.physical(self.num_envs)
+            self._drawn[self._newest] = problem, self._batch_of(problem, self.num_envs)

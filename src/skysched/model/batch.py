@@ -4,15 +4,13 @@ An episode shows a few visits that can come next, chosen and described by where 
 what has been done. No planner's price or ordering enters it.
 """
 
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from skysched.core.arrays import Floats, Ints
 from skysched.core.compiled import inlined
 from skysched.model.problem import FEATURE_LIMIT, Decisions, require_candidate
-
-State = TypeVar("State", bound=tuple[Any, ...])
 
 
 class Screen(NamedTuple):
@@ -24,7 +22,7 @@ class Screen(NamedTuple):
     shown: Ints  # What each row stands for.
 
     @classmethod
-    def blank(cls, episodes: int, batch: "Batch") -> "Screen":
+    def blank(cls, episodes: int, batch: Batch) -> Screen:
         counts, shown = np.zeros(episodes, int), np.zeros((episodes, batch.SHOWN), int)
         return cls(
             np.zeros((episodes, batch.SHOWN, len(batch.FEATURES)), "f4"),
@@ -37,8 +35,8 @@ class Screen(NamedTuple):
 class Batch(Protocol):
     """Its methods trust their arguments: episodes that it has, and rows that are shown."""
 
-    SHOWN: ClassVar[int]  # The most visits at once.
-    FEATURES: ClassVar[tuple[str, ...]]
+    SHOWN: int  # The most visits at once.
+    FEATURES: tuple[str, ...]
 
     def restart(self, episodes: Ints, seeds: Ints, screen: Screen) -> None: ...
 
@@ -50,7 +48,7 @@ class Batch(Protocol):
     def progress(self, episode: int) -> float: ...
 
 
-def stacked(state: State, episodes: int) -> State:
+def stacked[State: tuple[Any, ...]](state: State, episodes: int) -> State:
     """Room for a state in each of so many episodes."""
     parts = (np.zeros((episodes, *part.shape), part.dtype).view(type(part)) for part in state)
     return type(state)(*parts)

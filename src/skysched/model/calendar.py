@@ -53,14 +53,14 @@ class Calendar(NamedTuple):
         number: Ints = ((time_s - self.noon_s) // DAY_S).astype(int) + 1
         return number
 
-    def night(self, number: int) -> "Calendar":
+    def night(self, number: int) -> Calendar:
         """One of its nights, from 1."""
         ends_s = self.noon_s + (number - 1) * DAY_S, self.noon_s + number * DAY_S
         date, sky = self.date + dt.timedelta(days=number - 1), sky_over(self.site, *ends_s)
         parts = self.darkness.clipped(*ends_s), self.spans.clipped(*ends_s)
         return Calendar(self.site, date, ends_s[0], 1, sky, *parts)
 
-    def each_night(self) -> dict[int, "Calendar"]:
+    def each_night(self) -> dict[int, Calendar]:
         """Those that have time, by number."""
         spans = self.spans
         ends = self.night_number(np.array([spans.opens, spans.closes - 1e-3]))
@@ -76,7 +76,7 @@ class Calendar(NamedTuple):
         date = self.date + dt.timedelta(days=day)
         return time_in_night_s(time, self.site, date, dark if len(dark.row) else self.darkness)
 
-    def between(self, start_s: float, end_s: float) -> "Calendar":
+    def between(self, start_s: float, end_s: float) -> Calendar:
         """A NaN is no end."""
         spans = self.spans.clipped(start_s, end_s)
         if not len(spans.row):

@@ -81,7 +81,7 @@ class ExposureTable(NamedTuple):
     start_s: Floats
     exposure_s: Floats
 
-    def checked(self, rows: int) -> "ExposureTable":
+    def checked(self, rows: int) -> ExposureTable:
         target, (start_s, exposure_s) = np.asarray(self.target, int), np.array(self[1:], float)
         in_order = (np.diff(target) > 0) | (np.diff(target) == 0) & (np.diff(start_s) > 0)
         sound = (target >= 0) & (target < rows) & np.isfinite(start_s + exposure_s)

@@ -110,7 +110,7 @@ class FilterBudget(NamedTuple):
         night = (np.append(self.done.start_s, visits.start_s) - self.noon_s) // DAY_S
         changes = filter_changes(np.append(self.done.filter, visits.filter), night)
         over = changes & (
-            running_totals(np.nan_to_num(night).astype(int), 1.0 * changes) > self.most
+            running_totals(np.nan_to_num(night).astype(int), changes.astype(float)) > self.most
         )
         yield from flagged(
             over[len(self.done) :], f"changes the filter over {self.most} times a night"
@@ -119,7 +119,8 @@ class FilterBudget(NamedTuple):
 
 def filter_changes(filters: Texts, night: Numbers) -> Mask:
     """The visits that change the filter in the course of a night. One set by day is free."""
-    mounted, changes = carried(filters, filters != ""), np.zeros(len(filters), bool)
+    mounted = carried(filters, (filters != "") | (np.diff(night, prepend=np.nan) != 0))
+    changes = np.zeros(len(filters), bool)
     changes[1:] = (mounted[1:] != mounted[:-1]) & (mounted[:-1] != "") & (np.diff(night) == 0)
     return changes
 

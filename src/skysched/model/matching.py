@@ -7,7 +7,7 @@ from itertools import cycle
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints, Texts, first
+from skysched.core.arrays import Floats, Ints, Texts, first, tree_of
 from skysched.core.errors import InputError, suggest
 from skysched.model.origin import Origin
 from skysched.model.targets import Targets
@@ -34,7 +34,7 @@ def matched(visits: Visits, targets: Targets) -> Visits:
         plain = (rows[s, ""] for s in spellings if (s, "") in rows and unfiltered[rows[s, ""]])
         return next(exact, next(plain, UNKNOWN))
 
-    target = np.fromiter(map(by_name, visits.name, filters), np.int64, len(visits))
+    target = np.fromiter(map(by_name, visits.name, filters, strict=True), np.int64, len(visits))
     seen, listed = (unit_vectors(x.ra_deg, x.dec_deg) for x in (visits, targets))
     if len(targets):
         target[
@@ -79,14 +79,12 @@ def _loosely(name: str) -> str:
 
 def _nearest(seen: Floats, listed: Floats, options: Ints) -> list[int]:
     """Rows that share a position take their visits in turn."""
-    from scipy.spatial import KDTree
-
     twins = defaultdict(list)
     for row in options.tolist():
         twins[listed[row].tobytes()].append(row)
     turns = [cycle(rows) for rows in twins.values()] + [cycle([UNKNOWN])]
     places = listed[[rows[0] for rows in twins.values()]]
-    _, nearest = KDTree(places).query(seen, distance_upper_bound=np.radians(SAME_PLACE_DEG))
+    _, nearest = tree_of(places).query(seen, distance_upper_bound=np.radians(SAME_PLACE_DEG))
     return [next(turns[place]) for place in np.atleast_1d(nearest)]
 
 

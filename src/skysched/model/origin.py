@@ -18,7 +18,7 @@ class Origin:
     files: Texts | None = None  # By row, where there are several.
     heeded: tuple[str, ...] = ()  # Columns that count, and still travel on as they were given.
 
-    def take(self, rows: Ints | Mask | slice) -> "Origin":
+    def take(self, rows: Ints | Mask | slice) -> Origin:
         lines, files = (None if part is None else part[rows] for part in (self.lines, self.files))
         return replace(self, lines=lines, files=files)
 

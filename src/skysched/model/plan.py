@@ -1,7 +1,7 @@
 """A plan: decisions, replayed."""
 
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 from skysched.core.arrays import Columns
 from skysched.core.budget import Budget
@@ -14,8 +14,6 @@ from skysched.model.visits import Visits
 
 HEADLINES = "score", "bound", "visits", "solve_s"  # The keys that every summary of a plan has.
 
-Planned = TypeVar("Planned", bound=Problem)
-
 
 class Method(NamedTuple):
     """A scheduler, with its name and the limits of its budget."""
@@ -27,7 +25,7 @@ class Method(NamedTuple):
     workers: int = 1
 
 
-class Plan(Generic[Planned]):
+class Plan[Planned: Problem]:
     """Visits in time order. A plan comes only from replay, so it cannot break a limit."""
 
     def __init__(

@@ -34,11 +34,11 @@ class Decisions(NamedTuple):
     not_before_s: Floats
 
     @classmethod
-    def without_waiting(cls, target: Ints) -> "Decisions":
+    def without_waiting(cls, target: Ints) -> Decisions:
         """For targets that each start as soon as they can."""
         return cls(np.asarray(target), np.zeros(len(target)))
 
-    def checked(self, rows: int) -> "Decisions":
+    def checked(self, rows: int) -> Decisions:
         """As arrays that a kernel can trust, for a list of so many rows."""
         target, not_before_s = np.asarray(self.target), np.array(self.not_before_s, float)
         if target.ndim != 1 or target.shape != not_before_s.shape or np.isnan(not_before_s).any():
@@ -153,7 +153,7 @@ class Playable(Problem, Protocol):
     def episode(self) -> Episode:
         """A fresh start, to be played one visit at a time."""
 
-    def candidates(self, shaping: bool = False) -> "Candidates":
+    def candidates(self, shaping: bool = False) -> Candidates:
         """A fresh start, as the choice among a few candidates that learners are given."""
 
     def physical(self, episodes: int) -> Any:

@@ -50,7 +50,7 @@ class Requests:
             *constraints,
         ]
 
-    def during(self, calendar: Calendar) -> "Requests":
+    def during(self, calendar: Calendar) -> Requests:
         """The same requests, in a part of their time."""
         part = copy.copy(self)
         part.calendar = calendar

@@ -94,7 +94,7 @@ class SkyProblem(ABC):
 
     def columns(self, visits: Visits) -> Columns:
         """Those that every plan has."""
-        middle, wraps = self.requests.view(visits.target, visits.middle_s), Columns()
+        middle, wraps = self.requests.view(visits.target, visits.middle_s), dict[str, Any]()
         owners = self.targets.programme
         if ends_deg := self.telescope.slew.wrap_deg:
             azimuth_deg = self.moves(visits).azimuth_deg[1:]

@@ -332,5 +332,5 @@ def _numbers(column: str, given: Measure) -> Floats:
     numbers = np.nan if given is None else in_unit(column, given)
     try:
         return np.ma.filled(np.ma.asarray(numbers, float), np.nan)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{column} must be numbers. To read text, use read_targets.") from None

@@ -49,7 +49,7 @@ def sky_frame(requests: Requests, earnings: Earnings, aim: Aim | None) -> Model:
     middle = View.of(requests.calendar.sky, aimed.ra_deg, aimed.dec_deg, origin_s + length_s / 2)
     transit_s = length_s / 2 - middle.hour_angle_h * (np.pi / 12) / TURN_RAD_PER_S
     places = records(len(aimed), PLACE, transit_s=transit_s, dec_rad=middle.dec_rad)
-    tracks_deg = np.empty((len(aimed) * (mount.model == ALT_AZ), len(time_s), 2), np.float32)
+    tracks_deg = np.empty((len(aimed) * (mount.model == ALT_AZ), len(time_s), 2), "f4")
     for first in range(0, len(tracks_deg), 256):
         tracks_deg[first : first + 256] = _axes_deg(
             View(middle.sky, middle.direction[first : first + 256, None], time_s)
@@ -252,7 +252,7 @@ def array_model(
         records(count + 1, PLACE),
         Mount(GREAT_CIRCLE, 1.0, 1.0, 0.0, 0.0, 0.0, -np.inf, np.inf, 0.0, 0.0, 0.0, 0.0, False),
         np.ascontiguousarray(transition_s),
-        np.empty((0, 0, 2), np.float32),
+        np.empty((0, 0, 2), "f4"),
         np.empty((0, 0)),
         np.empty((0, 3)),
         count,

@@ -54,7 +54,7 @@ class NightCandidates:
     def __init__(self, model: Model, relaxation: Relaxation) -> None:
         self.model = model
         self.state, self._guide = step.new_state(model), _guide(model, relaxation)
-        self.features = np.zeros((CANDIDATES, len(self.FEATURES)), np.float32)
+        self.features = np.zeros((CANDIDATES, len(self.FEATURES)), "f4")
         self.restart()
 
     def restart(self) -> None:

@@ -1,7 +1,7 @@
 """A night in the physical form: the soonest visits, and the weightiest that are up."""
 
 import math
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,8 +35,8 @@ class _Known(NamedTuple):
 
 
 class NightBatch:
-    SHOWN: ClassVar[int] = SHOWN
-    FEATURES: ClassVar[tuple[str, ...]] = (
+    SHOWN: int = SHOWN
+    FEATURES: tuple[str, ...] = (
         "reward_rate",  # The reward a second, slew and wait included, over the list's highest.
         "reward_rate_over_best_shown",
         "weight",  # Likewise, at its best and with no slew.

@@ -1,11 +1,11 @@
 """A result as people read it. One description serves the terminal, the web page and the figure."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 # A Matplotlib figure or subfigure. Charts use only its methods, so that no text waits for it.
-Canvas: TypeAlias = Any
-Axes: TypeAlias = Any
+type Canvas = Any
+type Axes = Any
 
 
 class Chart(NamedTuple):
@@ -19,9 +19,10 @@ class Table(NamedTuple):
     columns: Mapping[str, Sequence[str]]
     words: tuple[str, ...] = ()  # The columns that hold words. The first names its row.
     more: Sequence[str] = ()  # By row: the rest of its last cell, which a page folds away.
+    extras: tuple[str, ...] = ()  # The columns for which a terminal is too narrow.
     folded: bool = False  # A page shows its title, and the terminal nothing.
 
-    def take(self, rows: slice, title: str) -> "Table":
+    def take(self, rows: slice, title: str) -> Table:
         cells = {heading: column[rows] for heading, column in self.columns.items()}
         return self._replace(title=title, columns=cells)
 

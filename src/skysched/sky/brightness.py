@@ -80,7 +80,7 @@ class SunAndMoon(NamedTuple):
     moon_phase_deg: Floats
 
     @classmethod
-    def at(cls, sky: Sky, time_s: Floats) -> "SunAndMoon":
+    def at(cls, sky: Sky, time_s: Floats) -> SunAndMoon:
         sun, moon = sky.sun(time_s), sky.moon(time_s)
         to_sun, to_moon = sky.pointing(sun, time_s), sky.pointing(moon, time_s)
         phase_deg = np.degrees(np.arccos(np.clip(-dot(sun, moon), -1, 1)))

@@ -111,12 +111,14 @@ class Sky:
     ) -> None:
         self.latitude_deg = latitude_deg
         self.longitude_deg = longitude_deg
-        self._one_night_s = (start_s + end_s) / 2 if end_s - start_s <= DAY_S else None
         site_m = erfa.gd2gc(erfa.WGS84, 0.0, np.radians(latitude_deg), height_m)
         self._axis_distance_au, _, self._equator_height_au = site_m / erfa.DAU
 
         # The series are slow and the motions smooth, so ten years interpolate between nodes.
         self._days_s = _nodes_s(start_s, end_s, DAY_S)
+        self._start_rad = erfa.era00(UNIX_EPOCH_JD, self._days_s[0] / DAY_S) + np.radians(
+            longitude_deg
+        )
         dates = terrestrial_dates(self._days_s)
         heliocentric, barycentric, _ = erfa.ufunc.epv00(*dates)
         self._to_date = erfa.c2i00b(*dates)
@@ -124,14 +126,16 @@ class Sky:
         sun = normalised(normalised(-heliocentric["p"]) + self._velocity_c)
         self._sun = erfa.rxp(self._to_date, sun)
 
+        self._one_frame = self.frame((start_s + end_s) / 2) if end_s - start_s <= DAY_S else None
+
         self._hours_s = _nodes_s(start_s, end_s, DAY_S / 8)
         to_date = _interpolate(self._hours_s, self._days_s, self._to_date)
         self._moon_au = erfa.rxp(to_date, erfa.moon98(*terrestrial_dates(self._hours_s))["p"])
 
     def meridian_rad(self, time_s: Numbers) -> Floats:
         """The right ascension of date that is on the meridian."""
-        turned: Floats = erfa.era00(UNIX_EPOCH_JD, time_s / DAY_S) + np.radians(self.longitude_deg)
-        return turned
+        turned: Floats = self._start_rad + TURN_RAD_PER_S * (np.asarray(time_s) - self._days_s[0])
+        return turned - 2 * np.pi * np.floor(turned / (2 * np.pi))
 
     def sidereal_time_h(self, time_s: Numbers) -> Floats:
         greenwich = erfa.gmst06(UNIX_EPOCH_JD, time_s / DAY_S, *terrestrial_dates(time_s))
@@ -148,7 +152,7 @@ class Sky:
     def apparent(self, icrs: Floats, time_s: Numbers) -> Floats:
         """ICRS directions after aberration, precession and nutation."""
         # In half a day they change by 0.2″, so one night needs only one frame.
-        to_date, velocity_c = self.frame(self._one_night_s or time_s)
+        to_date, velocity_c = self._one_frame or self.frame(time_s)
         return normalised(erfa.rxp(to_date, icrs + velocity_c))
 
     def sun(self, time_s: Numbers) -> Floats:
@@ -187,5 +191,10 @@ def _nodes_s(start_s: float, end_s: float, step_s: float) -> Floats:
 
 
 def _interpolate(time_s: Numbers, nodes_s: Floats, values: Floats) -> Floats:
-    parts = [np.interp(time_s, nodes_s, part) for part in values.reshape(len(nodes_s), -1).T]
-    return np.stack(parts, axis=-1).reshape(np.shape(time_s) + values.shape[1:])
+    """Between even nodes, and held at the ends."""
+    steps = (np.asarray(time_s) - nodes_s[0]) / (nodes_s[1] - nodes_s[0])
+    node = np.fmin(np.fmax(steps, 0), len(nodes_s) - 2).astype(int)
+    past = np.clip(steps - node, 0, 1).reshape(steps.shape + (1,) * (values.ndim - 1))
+    before = values.take(node, axis=0)
+    between: Floats = before + past * (values.take(node + 1, axis=0) - before)
+    return between

@@ -45,7 +45,7 @@ class View(Pointing):
         """From ICRS positions."""
         return cls(sky, sky.apparent(unit_vectors(ra_deg, dec_deg), time_s), time_s)
 
-    def take(self, which: Ints | Mask) -> "View":
+    def take(self, which: Ints | Mask) -> View:
         return View(self.sky, self.direction[which], self.time_s[which])
 
     @cached_property

@@ -39,10 +39,10 @@ class Weather(NamedTuple):
     closed: Mask
 
     @classmethod
-    def steady(cls, zenith_seeing_arcsec: float) -> "Weather":
+    def steady(cls, zenith_seeing_arcsec: float) -> Weather:
         return cls(np.zeros(1), np.array([zenith_seeing_arcsec]), np.zeros(1), np.zeros(1, bool))
 
-    def checked(self) -> "Weather":
+    def checked(self) -> Weather:
         """As arrays, if it is weather that a survey can meet."""
         time_s, seeing, cloud_mag = (np.atleast_1d(np.asarray(p, float)) for p in self[:3])
         weather = Weather(time_s, seeing, cloud_mag, np.atleast_1d(self.closed).astype(bool))
@@ -53,7 +53,7 @@ class Weather(NamedTuple):
             raise InputError("The weather needs times in order, and seeing and cloud in range.")
         return weather
 
-    def at(self, time_s: Floats) -> "Weather":
+    def at(self, time_s: Floats) -> Weather:
         entry = np.maximum(np.searchsorted(self.time_s, time_s, "right") - 1, 0)
         return Weather._make([time_s, *(part[entry] for part in self[1:])])
 

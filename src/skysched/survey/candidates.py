@@ -59,7 +59,7 @@ class SurveyCandidates:
         """Only with `shaping` is the time taken to work out shaped rewards."""
         self.model, self._start, self._shaping = model, start, shaping
         self._near = nearest_fields(model)
-        self.features = np.zeros((CANDIDATES, len(self.FEATURES)), np.float32)
+        self.features = np.zeros((CANDIDATES, len(self.FEATURES)), "f4")
         self.shaped_reward = 0.0
         self.restart()
 

@@ -75,7 +75,7 @@ def _mapped(limits: list[PointingLimit], latitude_deg: float) -> tuple[Ints, Mas
     """A cell is sure only if the margins at its corners leave no room for a failure inside."""
     turn, side_deg = 360 * CELLS_A_DEG, 1 / CELLS_A_DEG
     dec_rad = np.radians(np.linspace(-90, 90, turn // 2 + 1))[:, None]
-    corners = Pointing(latitude_deg, np.arange(turn) * (2 * np.pi / turn), dec_rad)
+    corners = Pointing(latitude_deg, np.linspace(0, 2 * np.pi, turn, endpoint=False), dec_rad)
     margin_deg = np.full((len(dec_rad), turn), 90, np.float32)
     for limit in limits:
         np.minimum(margin_deg, limit.margin(corners), out=margin_deg)

@@ -1,53 +1,62 @@
 """A survey in the physical form: pairs that can be closed, fields nearby, and some by chance."""
 
 import math
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints, Records, records
+from skysched.core.arrays import Floats, Ints, Record, Records, records
 from skysched.core.compiled import inlined, kernel, subroutine
 from skysched.core.randomness import below, new_stream
 from skysched.model.batch import Screen, clear_from, show, stacked
 from skysched.model.problem import Decisions
 from skysched.sky.ephemeris import TURN_RAD_PER_S
-from skysched.survey.cadence.epochs import is_lone, prospect, recent
+from skysched.survey.cadence.epochs import is_lone, prospect, recent, timeliness
 from skysched.survey.forecast import nearest_fields
 from skysched.survey.model import NOTHING, Model
+from skysched.survey.seasons import STAGES, Seasons, seasons_of
 from skysched.survey.state import NEVER, State, night_at
 from skysched.survey.step import filter_changes_left, goes_on, is_wanted, preview, take, value_of
 from skysched.survey.view import Vector, along, weather_for, zenith_and_drift
 from skysched.telescope.mount import changes_filter
 
-_CLOSING, _NEARBY, SHOWN = 2, 8, 12  # Rows are shown in this order, up to so many in all.
-_DRAWS = 16
+SHOWN, _CLOSING = 12, 5
+_RINGS = 1, 3, 6, 10, 16, 32  # Of a field's neighbours, by distance. Each ring shows one.
+_DRAWS = 5  # For each of the other rows that are shown.
 _OFFER = [("start_s", "f8"), ("tau", "f8"), ("opened_s", "f8"), ("reward", "f8")]
 
 
 class _Scene(NamedTuple):
     near: Ints  # By field: its nearest fields.
+    seasons: Seasons
     streams: Ints  # By episode.
     offers: Records  # Scratch, for those shown.
 
 
 class SurveyBatch:
-    SHOWN: ClassVar[int] = SHOWN
-    FEATURES: ClassVar[tuple[str, ...]] = (
+    SHOWN: int = SHOWN
+    FEATURES: tuple[str, ...] = (
         "reward",  # Over the greatest shown. A pair's first visit counts for its part.
         "reward_rate",  # Likewise, a second.
-        "quality",  # √τ, over the best that the row can have.
+        "log_reward",
+        "quality",  # The logarithm of τ over the best that the row can have.
         "airmass",  # 1 less the sine of altitude.
         "setting",
         "moon",
+        "field_season",  # The logarithm of the share of its time in the sky that has passed.
+        "band_season",  # Likewise, of the band's dark sky.
         "slew",  # The share of the visit's time that goes to a slew or a filter change.
         "filter_change",
         "filter_change_if_few_left",
         "nights_since",  # The field's last epoch, in cadences; or the row's last visit, in weeks.
         "due",  # It is one to two of those.
+        "lapsed",  # It is more.
         "closes_a_pair",
         "pair_age",  # Of the greatest gap.
+        "keeps_a_pair_waiting",  # The age of the oldest that could be closed in its place.
         "too_late_for_a_pair",
-        "finishes",  # It meets the row's goal.
+        "depth",  # The share of its goal that the row has.
+        "finishes",  # It meets that goal.
         "weather",
         "night_left",
         "survey_left",
@@ -56,7 +65,9 @@ class SurveyBatch:
     def __init__(self, model: Model, start: State, episodes: int) -> None:
         self._model, self._start, self._states = model, start, stacked(start, episodes)
         streams = np.tile(new_stream(0), (episodes, 1))
-        self._scene = _Scene(nearest_fields(model), streams, records(SHOWN, _OFFER))
+        self._scene = _Scene(
+            nearest_fields(model), seasons_of(model), streams, records(SHOWN, _OFFER)
+        )
 
     def restart(self, episodes: Ints, seeds: Ints, screen: Screen) -> None:
         for name in set(State._fields) - {"log"}:
@@ -97,7 +108,7 @@ def _step(
                 break
             searched = state.clock[0].slot
             take(model, state, NOTHING)
-        _describe(model, state, scene.offers, shown[:count], screen.features[n])
+        _describe(model, state, scene, shown[:count], screen.features[n])
         screen.counts[n] = count
 
 
@@ -108,36 +119,65 @@ def _gather(
     """If none of the usual rows can be visited, `search` looks at them all."""
     clock, offers = state.clock[0], scene.offers
     zenith = zenith_and_drift(model, clock.slot, clock.time_s)[0]
-    count = _closers(model, state, offers, shown) if model.counts_epochs else 0
+    count, band = _closers(model, state, offers, shown) if model.counts_epochs else 0, 0
     if clock.at != NOTHING:
-        for place in scene.near[model.rows[clock.at].place]:
+        here, first = model.rows[clock.at].place, 0
+        band = clock.at - model.fields[here].first_row
+        for stop in _RINGS:
+            best, most = NOTHING, 0.0
+            for place in scene.near[here, first:stop]:
+                index = _row_in(model.fields[place], band)
+                need = _need(model, state, place, index, zenith)
+                if need > most:
+                    best, most = index, need
+            count, first = _offer(model, state, offers, shown, count, best, NEVER), stop
+    for group in range(min(SHOWN - count, 4)):
+        best, most = NOTHING, 0.0
+        for _ in range(_DRAWS):
+            place = below(stream, len(model.fields))
+            if group % 2 == 0 and clock.at != NOTHING and not model.counts_epochs:
+                place = scene.near[
+                    model.rows[clock.at].place, below(stream, min(scene.near.shape[1], 6))
+                ]
             field = model.fields[place]
-            index = min(
-                field.first_row + clock.at - model.fields[model.rows[clock.at].place].first_row,
-                field.stop_row - 1,
-            )
-            if count < _NEARBY and _is_open(model, state, index, zenith):
-                count = _offer(model, state, offers, shown, count, index, NEVER)
-    for _ in range(_DRAWS):
-        index = below(stream, len(model.rows))
-        if count < SHOWN and _is_open(model, state, index, zenith):
-            count = _offer(model, state, offers, shown, count, index, NEVER)
+            index = _row_in(field, band) if group == 1 else _any_row(field, stream)
+            need = _need(model, state, place, index, zenith)
+            if need > most:
+                best, most = index, need
+        count = _offer(model, state, offers, shown, count, best, NEVER)
     first = below(stream, len(model.rows))
     for step in range(len(model.rows) * (search and count == 0)):
         index = (first + step) % len(model.rows)
-        if count < SHOWN and _is_open(model, state, index, zenith):
+        if count < SHOWN and _need(model, state, model.rows[index].place, index, zenith) > 0:
             count = _offer(model, state, offers, shown, count, index, NEVER)
     return count
 
 
 @inlined
-def _is_open(model: Model, state: State, index: int, zenith: Vector) -> bool:
-    """Whether it is up and wanted; and for cadence, could begin an epoch."""
-    row, time_s = model.rows[index], state.clock[0].time_s
-    if along(row, zenith) < row.sin_floor - 0.01 or not is_wanted(model, state, index):
-        return False
-    own = state.fields[row.place]
-    return bool(own.epoch_night < night_at(time_s) and own.seen_s < time_s - model.most_pair_gap_s)
+def _row_in(field: Record, band: int) -> int:
+    return int(min(field.first_row + band, field.stop_row - 1))
+
+
+@inlined
+def _any_row(field: Record, stream: Ints) -> int:
+    return int(field.first_row + below(stream, field.stop_row - field.first_row))
+
+
+@inlined
+def _need(model: Model, state: State, place: int, index: int, zenith: Vector) -> float:
+    """Roughly, a visit's reward: more for a row that is high, and shallow or due."""
+    field, time_s = model.fields[place], state.clock[0].time_s
+    height = along(field, zenith)
+    if height < model.lowest_sin_altitude - 0.01:
+        return 0.0
+    if model.counts_epochs:
+        own = state.fields[place]
+        idle = own.seen_s < time_s - model.most_pair_gap_s
+        due = timeliness(night_at(time_s) - own.epoch_night, field.cadence_d)
+        return float(idle * field.epoch_worth * due * max(height, 0.01))
+    row, own = model.rows[index], state.rows[index]
+    reward = value_of(model, row, own.depth_s + 0.5 * row.open_s) - own.value
+    return float(reward * max(height, 0.01))
 
 
 @inlined
@@ -146,7 +186,7 @@ def _closers(model: Model, state: State, offers: Records, shown: Ints) -> int:
     clock, count = state.clock[0], 0
     for back in range(len(state.recent), 0, -1):
         entry = recent(state, back)
-        if count >= _CLOSING or entry.start_s > clock.time_s - model.least_pair_gap_s:
+        if count >= 2 or entry.start_s > clock.time_s - model.least_pair_gap_s:
             break
         if not is_lone(model, state, entry):
             continue
@@ -158,7 +198,7 @@ def _closers(model: Model, state: State, offers: Records, shown: Ints) -> int:
             if (
                 row.band != opener.band
                 and clock.filter in (opener.filter, row.filter)
-                and count < _NEARBY - 3
+                and count < _CLOSING
             ):
                 count = _offer(model, state, offers, shown, count, index, entry.start_s)
     return count
@@ -174,6 +214,11 @@ def _offer(
     index: int,
     opened_s: float,
 ) -> int:
+    if index == NOTHING or not is_wanted(model, state, index):
+        return count
+    for other in shown[:count]:
+        if other == index:
+            return count
     start_s, tau = preview(model, state, index)
     if start_s == NEVER or start_s > opened_s + model.most_pair_gap_s:
         return count
@@ -191,17 +236,19 @@ def _offer(
 
 
 @subroutine
-def _describe(model: Model, state: State, offers: Records, shown: Ints, features: Floats) -> None:
+def _describe(model: Model, state: State, scene: _Scene, shown: Ints, features: Floats) -> None:
     clear_from(features, len(shown))
     if not len(shown):
         return
-    clock, most, quickest = state.clock[0], 1e-300, 1e-300
+    clock, offers, most, quickest = state.clock[0], scene.offers, 1e-300, 1e-300
     slot, tonight = model.slots[clock.slot], night_at(clock.time_s)
     zenith, drift = zenith_and_drift(model, clock.slot, clock.time_s)
     left_s, weather = (
         slot.span_end_s - clock.time_s,
         math.log(model.weather_factor[clock.slot] / model.usual_weather_factor),
     )
+    waiting = 2 * max(clock.time_s - offers[0].opened_s, 0.0) / (model.most_pair_gap_s + 1)
+    stage = clock.slot * STAGES // len(model.slots)
     changes_left = filter_changes_left(model, state)
     scarcity = left_s / 3600 / (changes_left + 0.5)
     for place, index in enumerate(shown):
@@ -219,26 +266,29 @@ def _describe(model: Model, state: State, offers: Records, shown: Ints, features
             since = (tonight - state.fields[row.place].epoch_night) / model.fields[
                 row.place
             ].cadence_d
+        depth = state.rows[index].depth_s * row.per_scale / model.saturation
         values = (
             offer.reward / most,
             offer.reward / spent_s / quickest,
-            math.sqrt(offer.tau * row.per_best_tau),
+            math.log(offer.reward / most + 1e-9),
+            math.log(offer.tau * row.per_best_tau + 1e-9),
             3 * (1 - along(row, zenith)),
             -2 * along(row, drift) / TURN_RAD_PER_S,
             along(row, slot.moon) * slot.moon_ever_up,
+            scene.seasons.by_field[stage, row.place],
+            scene.seasons.by_band[stage, row.band],
             3 * (1 - row.cycle_s / spent_s),
             1.0 * change,
             change * scarcity,
             min(since, 2.5) / 2,
             1.0 * (1 <= since <= 2),
+            1.0 * (since > 2),
             1.0 * closes,
             2 * (offer.start_s - offer.opened_s) / model.most_pair_gap_s - 1 if closes else 0.0,
+            waiting * (not closes),
             1.0 * (not closes and left_s < model.least_pair_gap_s),
-            1.0
-            * (
-                (state.rows[index].depth_s + offer.tau * row.open_s) * row.per_scale
-                >= model.saturation
-            ),
+            depth,
+            1.0 * (depth + offer.tau * row.open_s * row.per_scale / model.saturation >= 1),
             weather,
             left_s / 36_000,
             1 - clock.slot / len(model.slots),

@@ -26,7 +26,7 @@ class Standards(NamedTuple):
     weather: Weather
 
     @classmethod
-    def of(cls, requests: Requests, weather: Weather, has_goals: bool) -> "Standards":
+    def of(cls, requests: Requests, weather: Weather, has_goals: bool) -> Standards:
         least_tau = np.array([band.least_tau for band in requests.bands])[requests.band]
         limits_arcsec = seeing_limits_arcsec(requests.targets, requests.telescope)
         return cls(least_tau * has_goals, limits_arcsec, requests, weather)

@@ -67,7 +67,7 @@ class State(NamedTuple):
     recent: Records  # A ring of the last visits, for cadence.
     programmes: Records
 
-    def copy(self) -> "State":
+    def copy(self) -> State:
         return State._make(part.copy() for part in self)
 
     @property

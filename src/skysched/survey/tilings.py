@@ -29,7 +29,7 @@ class Series(NamedTuple):
     length: Ints
 
     @classmethod
-    def of(cls, fields: Targets) -> "Series":
+    def of(cls, fields: Targets) -> Series:
         rows = np.flatnonzero(~np.isnan(fields.tiling) & (fields.priority > 0))
         lead, (rank, length) = np.full(len(fields), NOTHING), np.zeros((2, len(fields)), int)
         if len(rows):

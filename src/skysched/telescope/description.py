@@ -45,7 +45,7 @@ class Site(Section):
     def _is_known(cls, name: str | None) -> str | None:
         try:
             return name and ZoneInfo(name).key
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ValueError("use an IANA name such as America/Santiago") from None
 
     @property

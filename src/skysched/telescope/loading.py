@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -18,10 +18,8 @@ EARTH_RADIUS_M = 6_378_137.0
 BARE = {"limits": {"full_moon_separation_deg": 30}}  # For a site with no telescope described.
 MAX_FILE_BYTES = 1_000_000
 
-Model = TypeVar("Model", bound=BaseModel)
 
-
-def load(model: type[Model], source: str | Path) -> Model:
+def load[Model: BaseModel](model: type[Model], source: str | Path) -> Model:
     settings, text = _settings(str(source), Path(), [])
     return validated(model, settings, str(source), text)
 
@@ -47,7 +45,9 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return result
 
 
-def validated(model: type[Model], settings: dict[str, Any], source: str, text: str = "") -> Model:
+def validated[Model: BaseModel](
+    model: type[Model], settings: dict[str, Any], source: str, text: str = ""
+) -> Model:
     try:
         return model.model_validate(settings)
     except ValidationError as invalid:

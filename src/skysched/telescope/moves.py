@@ -21,6 +21,7 @@ from skysched.telescope.mount import (
 )
 
 _SPARE_DEG = 0.02
+_DAYTIME_S = 4 * 3600.0  # After so long a wait, the filter that is next needed is in place.
 
 
 class Moves(NamedTuple):
@@ -39,7 +40,8 @@ def culmination_deg(pointing: Pointing) -> Floats:
 def moves(
     mount: Mount, sky: Sky, aim: Records, start_s: Floats, end_s: Floats, acquisition_s: Floats
 ) -> Moves:
-    mounted = carried(aim.filter, aim.filter != ANY_FILTER)
+    by_day = np.append(True, start_s[1:] - end_s[:-1] > _DAYTIME_S)
+    mounted = carried(aim.filter, (aim.filter != ANY_FILTER) | by_day)
     new_filter = changes_filter(mounted[:-1], aim.filter[1:])
     if not depends_on_time(mount):
         return Moves(least_slew_s(mount, aim[:-1], aim[1:]), new_filter, np.zeros(len(aim)))

@@ -36,7 +36,7 @@ class Sizes(NamedTuple):
     @classmethod
     def of(
         cls, targets: int, time_levels: int = TIME_LEVELS, depth_levels: int = DEPTH_LEVELS
-    ) -> "Sizes":
+    ) -> Sizes:
         depth_states = depth_levels**targets
         return cls(
             depth_states,

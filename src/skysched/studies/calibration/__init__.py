@@ -130,7 +130,9 @@ def _with_settings(base: Telescope, settings: dict[str, Any]) -> Telescope:
         band, _, name = rest.rpartition(".")
         return {section: {band: {name: value}} if band else {name: value}}
 
-    sections = reduce(loading.merged, map(nested, settings, settings.values()), dict[str, Any]())
+    sections = reduce(
+        loading.merged, map(nested, settings, settings.values(), strict=True), dict[str, Any]()
+    )
     return base.changed(**sections)
 
 

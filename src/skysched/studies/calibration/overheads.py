@@ -34,7 +34,7 @@ class Pairs(NamedTuple):
     night: Ints
 
     @classmethod
-    def of(cls, logbook: Logbook, night: Ints, base: Telescope) -> "Pairs":
+    def of(cls, logbook: Logbook, night: Ints, base: Telescope) -> Pairs:
         log = logbook.log
         aim = aims(log.ra_deg, log.dec_deg, filter_codes(log.filter))
         moved = moves(
@@ -44,7 +44,7 @@ class Pairs(NamedTuple):
             np.diff(log.start_s), log.exposure_s[:-1], log.exposures[:-1], *moved[:2], night[:-1]
         )
 
-    def take(self, rows: Mask) -> "Pairs":
+    def take(self, rows: Mask) -> Pairs:
         return Pairs._make(part[rows] for part in self)
 
     def gap_s(self, mount: Mount) -> Floats:

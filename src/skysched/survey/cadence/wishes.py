@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from skysched.core.arrays import Floats, Ints, Mask, Records, first
+from skysched.core.arrays import Floats, Ints, Mask, Records, first, tree_of
 from skysched.core.errors import InputError
 from skysched.core.units import Measure, in_unit
 from skysched.core.windows import Windows
@@ -31,7 +30,7 @@ class Cadence(NamedTuple):
     @classmethod
     def of(
         cls, fields: Targets, cadence_d: Measure, pair_gap_s: Measure, programme: Ints
-    ) -> "Cadence":
+    ) -> Cadence:
         cadence_d = DEFAULT_CADENCE_D if cadence_d is None else in_unit("cadence_d", cadence_d)
         if not RANGES["cadence_d"].low <= cadence_d <= RANGES["cadence_d"].high:
             raise InputError(f"The cadence is {cadence_d:g} nights. Give {RANGES['cadence_d']}.")
@@ -99,7 +98,7 @@ def _least_slew_s(
 ) -> Floats:
     """To each field from any other, in whichever direction the mount is quickest."""
     places = [np.column_stack([part.x, part.y, part.z]) for part in (fields, sequences)]
-    chord = KDTree(np.concatenate(places)).query(places[0], [2])[0][:, 0]
+    chord = tree_of(np.concatenate(places)).query(places[0], [2])[0][:, 0]
     arc_deg = np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1)))
 
     def slew_s(arc_deg: Floats) -> Floats:

@@ -21,7 +21,7 @@ from skysched.night.planners.search.neighbours import Neighbours, neighbours_of
 from skysched.night.planners.search.seeds import by_peak, by_regret
 from skysched.night.planners.search.thrift import within_filter_budget
 from skysched.night.planners.search.waits import gathered, with_time_to_spare
-from skysched.night.route import Route, copy_route, new_route, totals
+from skysched.night.route import ABSENT, Route, copy_route, new_route, totals
 
 _PRIORITY_SHARE = 0.9  # Of the budget, unless the bound is reached sooner.
 _MEETING_FROM = 0.25  # Of that share: before it, chains that met would all become alike.
@@ -52,7 +52,8 @@ def _search(night: Orienteering, budget: Budget, seed: int) -> Decisions:
     orders = [by_peak(model, nodes) if everything_may_fit else None, night.relaxation.order]
     if model.timed:
         orders.append(by_regret(model, night.relaxation, neighbours))
-    if (model.nodes.worth > model.nodes.priority).any():
+    required = np.unique(model.nodes.slot[model.nodes.worth > model.nodes.priority])
+    if (new_route(model, night.relaxation.order).place[required] == ABSENT).any():
         orders.append(_required_order(night, budget, seed))
     done = 0
     if not model.timed:

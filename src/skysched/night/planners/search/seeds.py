@@ -15,9 +15,10 @@ _LEAST_PRICE = 0.3  # Of the typical rate, so that a wait is never free.
 def by_peak(model: Model, nodes: Ints) -> Ints:
     earliest_end_s, latest_start_s = reach_s(model, nodes)
     best_s = model.nodes.peak_s[nodes] + model.nodes.shortest_s[nodes] / 2
-    return nodes[
-        np.argsort(np.minimum(np.maximum(best_s, earliest_end_s), latest_start_s), kind="stable")
-    ]
+    return np.take(
+        nodes,
+        np.argsort(np.minimum(np.maximum(best_s, earliest_end_s), latest_start_s), kind="stable"),
+    )
 
 
 def by_regret(model: Model, relaxation: Relaxation, neighbours: Neighbours) -> Ints:
