@@ -3,6 +3,8 @@ from .api.campaign import Campaign as Campaign
 from .api.files import read_log as read_log
 from .api.files import read_targets as read_targets
 from .api.files import write_targets as write_targets
+from .api.live import LivePlan as LivePlan
+from .api.live import LiveSurvey as LiveSurvey
 from .api.logs import calibrate as calibrate
 from .api.logs import replay as replay
 from .api.night import Night as Night
@@ -12,7 +14,6 @@ from .api.solving import check as check
 from .api.solving import solve as solve
 from .api.studies import compare as compare
 from .api.studies import realise as realise
-from .api.survey import LiveSurvey as LiveSurvey
 from .api.survey import Survey as Survey
 from .api.training import Agent as Agent
 from .api.training import read_agent as read_agent

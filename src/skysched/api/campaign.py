@@ -33,6 +33,8 @@ class Campaign(CampaignProblem):
         Each programme's hours or share: a file or a table, or a mapping from names to shares.
     done
         The visits already made: names, a `Plan`, `Visits`, a file or a table.
+    done_through
+        A name: the plan in `done` has been followed up to that visit, whatever the clock says.
     sky, objective, first, scale_exposures, constraints, exposure_s
         As for `Night`.
 
@@ -55,6 +57,7 @@ class Campaign(CampaignProblem):
         end: TimeLike = None,
         programmes: Mapping[str, float] | Source = None,
         done: Visits | Source = None,
+        done_through: str | None = None,
         sky: str = "full",
         objective: str = "signal",
         first: str | Sequence[str] = (),
@@ -73,6 +76,7 @@ class Campaign(CampaignProblem):
             end=end,
             programmes=as_programmes(programmes),
             done=as_visits(done, telescope, date),
+            done_through=done_through,
             sky=sky,
             objective=objective,
             first=[first] if isinstance(first, str) else first,

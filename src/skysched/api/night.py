@@ -45,6 +45,8 @@ class Night(NightProblem):
         Divide each exposure by τ, to hold its signal-to-noise.
     done
         The visits already made: names, a `Plan`, `Visits`, a file or a table.
+    done_through
+        A name: the plan in `done` has been followed up to that visit, whatever the clock says.
     pointing
         Where the telescope is now: a target's name, RA and declination in degrees, or a SkyCoord.
     seeing_arcsec, cloud_mag
@@ -75,6 +77,7 @@ class Night(NightProblem):
         first: str | Sequence[str] = (),
         scale_exposures: bool = False,
         done: Visits | Source = None,
+        done_through: str | None = None,
         pointing: Any = None,
         seeing_arcsec: Measure = None,
         cloud_mag: Measure = 0.0,
@@ -95,6 +98,7 @@ class Night(NightProblem):
             objective=objective,
             first=[first] if isinstance(first, str) else first,
             done=as_visits(done, telescope, date),
+            done_through=done_through,
             constraints=constraints,
             scale_exposures=scale_exposures,
             pointing=in_unit("pointing_deg", pointing),

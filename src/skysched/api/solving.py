@@ -21,7 +21,7 @@ from skysched.formats.opening import Source
 from skysched.formats.opsim import write_opsim
 from skysched.formats.scripts import SCRIPT_WRITERS, Listing
 from skysched.formats.sheet import Options
-from skysched.formats.target_lists import with_extra
+from skysched.formats.target_lists import listing_of_plan, with_extra
 from skysched.learning.agents import Agent
 from skysched.model import plan as model
 from skysched.model.checking import Judgement, judge
@@ -78,29 +78,8 @@ class Plan(model.Plan[Any], Result):
     @property
     def listing(self) -> Listing:
         """Its table, with what a telescope's own formats carry besides."""
-        if isinstance(night := self.problem, NightProblem | CampaignProblem):
-            rows = night.spare_rows(self.visits)
-            ends_s = self.visits.start_s if len(self) else [night.calendar.start_s]
-            middle_s = (ends_s[0] + ends_s[-1]) / 2
-            ra_deg, dec_deg = night.requests.positions.ra_dec_deg(rows, middle_s)
-            columns = {
-                "name": night.targets.name[rows],
-                "ra_deg": ra_deg,
-                "dec_deg": dec_deg,
-                "unplanned": np.full(len(rows), "yes", object),
-            }
-            columns |= {
-                key: getattr(night.targets, key)[rows]
-                for key in ("exposure_s", "count", "filter", "priority", "companion_of")
-            }
-            return Listing(
-                self.columns,
-                night.targets,
-                self.visits.target,
-                Listing(columns, night.targets, rows),
-            )
         if isinstance(self.problem, SkyProblem):
-            return Listing(self.columns, self.problem.targets, self.visits.target)
+            return listing_of_plan(self.problem, self.visits, self.columns)
         return Listing(self.columns, Targets(), self.visits.target)
 
     def first_nights(self, count: int) -> Self:

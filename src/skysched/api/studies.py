@@ -17,6 +17,7 @@ from skysched.core.units import Measure
 from skysched.learning.agents import Agent
 from skysched.model.plan import Method, Plan
 from skysched.model.problem import Problem, Scheduler
+from skysched.model.sky_problem import SkyProblem
 from skysched.report.campaign import chances_page
 from skysched.report.comparison import comparison_page
 from skysched.report.realisations import realisations_page
@@ -85,7 +86,13 @@ def compare(
     if isinstance(schedulers, str):
         schedulers = schedulers.replace(",", " ").split()
     given = [policies] if isinstance(policies, str | Path | Agent) else policies
-    kind = (problem(seed) if callable(problem) else problem).kind
+    example = problem(seed) if callable(problem) else problem
+    kind = example.kind
+    subject = f"a {kind} for each seed" if callable(problem) else f"a {kind}"
+    if isinstance(problem, SkyProblem):
+        subject += (
+            f" of {problem.targets.origin.source} at {problem.telescope.name}, {problem.date}"
+        )
     budgeted = partial(method_for, kind, time_limit_s=time_limit_s, iterations=iterations)
     agents, methods = [as_agent(policy) for policy in given], dict[str, Method]()
     stands_for = (
@@ -105,7 +112,7 @@ def compare(
         methods[name] = budgeted(policy=agent)
     job = partial(comparison.run_methods, problem, list(methods.values()))
     runs = run_all(job, every_seed, workers, cluster, on_progress)
-    return Comparison(list(methods), every_seed, np.array(runs))
+    return Comparison(list(methods), every_seed, np.array(runs), subject)
 
 
 def realise(

@@ -1,13 +1,10 @@
 """`Survey` and `LiveSurvey`."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Self
 
 from skysched.api.files import TelescopeLike, as_telescope
 from skysched.api.inputs import as_programmes, as_targets, as_visits, as_weather, as_windows
-from skysched.api.schedulers import dispatcher_for
-from skysched.api.training import Agent
 from skysched.core.times import TimeLike
 from skysched.core.units import Measure
 from skysched.core.windows import Windows
@@ -15,7 +12,6 @@ from skysched.formats.opening import Source
 from skysched.model.constraints import Constraint
 from skysched.model.targets import Targets
 from skysched.model.visits import Visits
-from skysched.observing.live import LiveLoop
 from skysched.sky.weather import Weather
 from skysched.survey.objectives import Curve
 from skysched.survey.problem import SurveyProblem
@@ -52,6 +48,8 @@ class Survey(SurveyProblem):
         "clear", "simulated" from the seed, or a file or table of conditions or of exposures.
     done
         The visits already made. Their depth counts, and planning resumes after the last.
+    done_through
+        A name: the plan in `done` has been followed up to that visit, whatever the clock says.
     constraints
         Limits of your own: see `Constraint`.
     exposure_s
@@ -82,6 +80,7 @@ class Survey(SurveyProblem):
         weather: str | Weather | Source = "clear",
         weather_seed: int = 0,
         done: Visits | Source = None,
+        done_through: str | None = None,
         constraints: Sequence[Constraint] = (),
         exposure_s: Measure = None,
         cadence_d: Measure = None,
@@ -99,6 +98,7 @@ class Survey(SurveyProblem):
             end=end,
             sky=sky,
             done=as_visits(done, telescope, date),
+            done_through=done_through,
             constraints=constraints,
             objective=objective,
             bands=bands,
@@ -113,31 +113,3 @@ class Survey(SurveyProblem):
     def with_weather(self, weather: str | Weather | Source, seed: int = 0) -> Self:
         """The same survey under other weather, given as for the constructor."""
         return super().with_weather(as_weather(weather, self.telescope), seed)
-
-
-class LiveSurvey(LiveLoop):
-    """A survey at the telescope: ask for one visit at a time, and report how it went.
-
-    Parameters
-    ----------
-    survey
-        Its own weather is not used.
-    scheduler, policy, seed
-        As for `solve`: forecast, greedy, greedy-rate, random, policy, or a trained network.
-
-    Examples
-    --------
-    >>> live = skysched.LiveSurvey(survey)
-    >>> visit = live.next_visit("2027-03-02T03:00Z", seeing_arcsec=1.1)
-    >>> live.report(visit, tau=0.45) > 0
-    True
-    """
-
-    def __init__(
-        self,
-        survey: SurveyProblem,
-        scheduler: str | None = None,
-        seed: int = 0,
-        policy: Agent | str | Path | None = None,
-    ) -> None:
-        super().__init__(survey, dispatcher_for(scheduler, policy, seed))

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from skysched.cli import check, lists, logs, night, seasons, studies
+from skysched.cli import check, lists, logs, night, observe, seasons, studies
 from skysched.cli.grouping import with_groups
 from skysched.cli.spelling import Formatter, in_options
 from skysched.core.errors import InputError
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 for command in (
     night.night,
+    observe.observe,
     seasons.campaign,
     seasons.survey,
     seasons.observability,

@@ -145,6 +145,9 @@ class Setting(Site):
         list[str] | None,
         option("A plan or log of visits made, or names. Repeatable.", "FILE|NAMES"),
     ] = None
+    done_through: Annotated[
+        str | None, option("The plan in --done was followed up to this visit.", "NAME")
+    ] = None
     sky: Annotated[str, option("full (default): bands, Moon, twilight. Or simple.", "MODEL")] = (
         "full"
     )
@@ -156,7 +159,12 @@ class Setting(Site):
     def arguments(self, telescope: skysched.Telescope) -> dict[str, Any]:
         """Those that every problem takes."""
         objective = {"objective": self.objective.lower()} if self.objective else {}
-        times = {"date": self.date, "start": self.start, "end": self.end}
+        times = {
+            "date": self.date,
+            "start": self.start,
+            "end": self.end,
+            "done_through": self.done_through,
+        }
         return times | objective | {"sky": self.sky.lower(), "done": self.visits_done(telescope)}
 
     def visits_done(self, telescope: skysched.Telescope) -> skysched.Visits | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from skysched.cli.spelling import in_options
-from skysched.report.page import Page, Table
+from skysched.report.page import Page, Table, lines_of
 
 if TYPE_CHECKING:
     from skysched.api.results import Result
@@ -36,15 +36,8 @@ def paragraph(text: str, indent: str = "") -> None:
 
 
 def table(shown: Table) -> None:
-    padded = []
-    for heading, cells in shown.filled.items():
-        if heading in shown.extras:
-            continue
-        width = max(map(len, [heading, *cells]))
-        pad = str.ljust if heading in shown.words else str.rjust
-        padded.append([pad(cell.replace("\n", " "), width) for cell in (heading, *cells)])
-    for row in zip(*padded, strict=True):
-        say("  ".join(row).rstrip())
+    for line in lines_of(shown, shown.extras):
+        say(line)
 
 
 def reasons(left_out: Table) -> None:

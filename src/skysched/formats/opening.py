@@ -12,7 +12,7 @@ from typing import Any
 from skysched.core.errors import InputError, suggest
 from skysched.core.files import read_bytes, text_of
 from skysched.formats import headings as h
-from skysched.formats import tables
+from skysched.formats import journal, tables
 from skysched.formats.astro_tsp import read_astro_tsp
 from skysched.formats.delimited import (
     HEAD,
@@ -64,6 +64,9 @@ def open_sheet(source: Source, recognises: HeaderTest, options: Options) -> Shee
     content = read_bytes(Path(source), options.most_bytes)
     try:
         with warnings.catch_warnings(action="ignore"):
+            if journal.is_journal(content):
+                entries = journal.standing(journal.entries_in(name, content))
+                return tables.sheet_of_table(name, journal.log_in(entries))
             if format == "xlsx":
                 return tables.read_workbook(name, content, recognises, options)
             binary = {"fits": tables.read_fits, "votable": tables.read_votable, "opsim": read_opsim}

@@ -22,7 +22,9 @@ from skysched.formats.sheet import Options, Sheet
 from skysched.formats.starlist import KECK_KEYS
 from skysched.formats.ties import ties_in
 from skysched.model.columns import RANGES, TEXTS, ExposureTable, Range
+from skysched.model.sky_problem import SkyProblem
 from skysched.model.targets import Targets
+from skysched.model.visits import Visits
 from skysched.sky.names import position_of
 from skysched.sky.orbits import Body, Tabulated, body_named
 
@@ -260,6 +262,18 @@ def listing_of(targets: Targets) -> Listing:
         targets,
         rows,
     )
+
+
+def listing_of_plan(problem: SkyProblem, visits: Visits, columns: Columns) -> Listing:
+    """A plan's table, with the backups and companions that a starlist carries besides."""
+    rows, targets = problem.spare_rows(visits), problem.targets
+    ends_s = visits.start_s if len(visits) else [problem.calendar.start_s]
+    ra_deg, dec_deg = problem.requests.positions.ra_dec_deg(rows, (ends_s[0] + ends_s[-1]) / 2)
+    spare = {"name": targets.name[rows], "ra_deg": ra_deg, "dec_deg": dec_deg}
+    spare["unplanned"] = np.full(len(rows), "yes", object)
+    for key in ("exposure_s", "count", "filter", "priority", "companion_of"):
+        spare[key] = getattr(targets, key)[rows]
+    return Listing(columns, targets, visits.target, Listing(spare, targets, rows))
 
 
 def with_extra(columns: Columns, extra: Columns) -> Columns:

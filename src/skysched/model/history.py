@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from skysched.core.arrays import Floats, Ints, Mask, carried, first, running_totals
+from skysched.core.errors import InputError
 from skysched.core.times import format_time
-from skysched.model.matching import matched_or_placed
+from skysched.model.matching import matched_or_placed, row_named
 from skysched.model.targets import Targets
 from skysched.model.visits import UNKNOWN, Visits
 from skysched.telescope.mount import Mount
 
+_PAUSE_S, _MOST_EARLY_S = 400.0, 900.0
 _NEARLY = 0.95  # Of the exposure wanted, so much makes a visit.
 
 
@@ -30,17 +32,25 @@ class History(NamedTuple):
     end_s: float  # Of the last visit, to a listed target or not. NaN if none has a time.
     aim: Aim | None
     notes: tuple[str, ...]
+    pending: Visits  # Those of an earlier plan that are still to come.
 
     def made(self, rows: int) -> Ints:
         """The whole visits to each row of the list."""
         return np.bincount(self.visits.target[self.completes], minlength=rows)
 
 
-def history_of(done: Visits | None, targets: Targets, mount: Mount, start_s: float) -> History:
-    """Visits that end after `start_s`, if that is not NaN, have not happened yet."""
+def history_of(
+    done: Visits | None, targets: Targets, mount: Mount, start_s: float, through: str | None = None
+) -> History:
+    """Visits that end after `start_s`, if that is not NaN, have not happened yet.
+
+    Or, whatever the clock says, those that follow the visit named by `through`.
+    """
     log = matched_or_placed((done or Visits.of()).in_time_order(), targets)
     log, source = _filled_in(log, targets, mount), log.origin.source
     made, listed = ~(log.end_s > start_s + 1), log.target != UNKNOWN
+    if through is not None:
+        log, made = _followed(log, row_named(targets, through, "`done_through`"), targets, start_s)
     repeated = np.zeros(len(log), bool)
     order = np.lexsort((log.target, log.start_s))
     repeated[order[1:]] = (np.diff(log.start_s[order]) == 0) & (np.diff(log.target[order]) == 0)
@@ -50,20 +60,52 @@ def history_of(done: Visits | None, targets: Targets, mount: Mount, start_s: flo
     total = running_totals(kept.target, share) + 1 - _NEARLY
     completes = np.floor(total) > np.floor(total - share)
     counts = {
-        f"Visits in {source} that end after the start are not done": ~made,
+        f"Visits in {source} that are still to come": ~made,
         f"Visits in {source} that repeat another count once": repeated,
         f"Visits in {source} to nothing on the list, or in another filter": made & ~listed,
         "Visits that failed, with τ = 0, are wanted again": kept.tau == 0,
     }
     notes = [f"{text}: {rows.sum():,}." for text, rows in counts.items() if rows.any()]
-    if (row := first(~made & listed & (log.start_s < start_s - 1))) is not None:
+    if (row := first(~made & listed & (log.start_s < start_s - 1))) is not None and not through:
         name, until = targets.name[log.target[row]], format_time(log.end_s[row] + 30)
         notes.append(f"{name} is under way. To let it finish, start at {until} UT.")
     if len(log):
         notes.append(f"Whole visits counted as done: {completes.sum():,}.")
     aim = _last_aim(log.take(made & log.clocked))
     end_s = float(np.fmax.reduce(log.end_s[made], initial=np.nan))
-    return History(kept, completes, end_s, aim, (*log.origin.notes, *notes))
+    return History(
+        kept, completes, end_s, aim, (*log.origin.notes, *notes), log.take(~made & listed)
+    )
+
+
+def brought_forward(pending: Visits, planned_s: float, actual_s: float) -> Visits:
+    """If a visit ended early, those that were to follow it without a pause move up with it."""
+    pause = pending.start_s - np.append(planned_s, pending.end_s)[:-1] > _PAUSE_S
+    by_s = (
+        (planned_s - actual_s) * (0 < planned_s - actual_s < _MOST_EARLY_S) * (pause.cumsum() == 0)
+    )
+    return replace(pending, start_s=pending.start_s - by_s, end_s=pending.end_s - by_s)
+
+
+def _followed(plan: Visits, row: int, targets: Targets, start_s: float) -> tuple[Visits, Mask]:
+    """The plan as it went, and which visits are made.
+
+    Of repeats, the nearest the start is meant.
+    """
+    named = np.append(targets.name, "")[plan.target] == targets.name[row]
+    lasts = np.flatnonzero(named & ~np.append(named[1:], False))
+    if not len(lasts):
+        raise InputError(
+            f"{targets.name[row]} is not in {plan.origin.source}. Give the plan as `done=FILE`."
+        )
+    last = int(lasts[np.nan_to_num(np.abs(plan.end_s[lasts] - start_s)).argmin()])
+    made = np.arange(len(plan)) <= last
+    early_s = float(np.fmax(plan.end_s[last] - start_s, 0))
+    done = replace(
+        plan.take(made), start_s=plan.start_s[made] - early_s, end_s=plan.end_s[made] - early_s
+    )
+    pending = brought_forward(plan.take(~made), plan.end_s[last], plan.end_s[last] - early_s)
+    return Visits.stacked([done, pending], plan.origin), made
 
 
 def _filled_in(log: Visits, targets: Targets, mount: Mount) -> Visits:

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from skysched.core.arrays import Columns, Floats
+from skysched.core.arrays import Columns, Floats, Ints
 from skysched.core.times import TimeLike, iso_utc
 from skysched.core.windows import Windows
 from skysched.model.calendar import Calendar
@@ -27,6 +27,8 @@ from skysched.telescope.moves import Moves, moves
 class SkyProblem(ABC):
     """Requests, and the visits already made. The fields are as given; the rest is derived."""
 
+    kind: ClassVar[str]
+
     targets: Targets
     telescope: Telescope
     date: TimeLike = None
@@ -36,6 +38,7 @@ class SkyProblem(ABC):
     windows: Windows | None = None
     sky: str = "full"
     done: Visits | None = None
+    done_through: str | None = None
     constraints: Sequence[Constraint] = ()
 
     requests: Requests = field(init=False)
@@ -89,8 +92,9 @@ class SkyProblem(ABC):
 
     def after(self, visits: Visits, **changes: Any) -> Self:
         """The problem that remains once these visits too are done, under any other changes."""
-        done = Visits.joined([self.done or visits.take(slice(0)), visits])
-        return self.changed(done=done, **{"start": None} | changes)
+        before = self.history.visits if self.done_through else self.done
+        done = Visits.joined([before or visits.take(slice(0)), visits])
+        return self.changed(done=done, **{"start": None, "done_through": None} | changes)
 
     def columns(self, visits: Visits) -> Columns:
         """Those that every plan has."""
@@ -121,6 +125,10 @@ class SkyProblem(ABC):
             | wraps
             | ({"programme": owners[visits.target]} if any(owners) else {})
         )
+
+    def spare_rows(self, visits: Visits) -> Ints:
+        """What a starlist holds besides these visits."""
+        return np.zeros(0, int)
 
     def moves(self, visits: Visits) -> Moves:
         """From `aim` on. Without one, the first move is from the first visit to itself."""
@@ -161,7 +169,9 @@ class SkyProblem(ABC):
     def _resume(self, calendar: Calendar, lag: Lag, *own: Constraint) -> None:
         """Set the requests for the time that is left after the start and the visits done."""
         start_s, end_s = calendar.time_s(self.start, 0), calendar.time_s(self.end, -1)
-        self.history = history_of(self.done, self.targets, mount_of(self.telescope), start_s)
+        self.history = history_of(
+            self.done, self.targets, mount_of(self.telescope), start_s, self.done_through
+        )
         calendar = calendar.between(np.fmax(start_s, self.history.end_s), end_s)
         done = self.history.visits.take(self.history.visits.tau != 0)
         done = replace(done, end_s=np.nan_to_num(done.end_s, nan=calendar.start_s))

@@ -7,6 +7,7 @@ import numpy as np
 from skysched.core.arrays import Floats, Ints, Mask
 from skysched.core.errors import InputError
 from skysched.core.units import Measure, in_unit
+from skysched.core.windows import even_grid
 from skysched.model.requests import Requests
 from skysched.model.ties import shares_of
 from skysched.night.durations import Durations, shortest_of, start_pieces
@@ -97,8 +98,12 @@ def earnings_of(
     held: Mask,
     objective: str,
     step_s: float = CURVE_STEP_S,
+    since_s: float = np.inf,
 ) -> Earnings:
-    """`held` marks the rows whose exposures change to hold their signal-to-noise."""
+    """`held` marks the rows whose exposures change to hold their signal-to-noise.
+
+    A night that is under way `since_s` is still judged as a whole, so its plan keeps its worth.
+    """
     if objective not in OBJECTIVES:
         raise InputError(f"The objective is {objective!r}. Give signal or priority.")
     targets, calendar, mount = requests.targets, requests.calendar, requests.mount
@@ -127,6 +132,11 @@ def earnings_of(
     near = calendar.spans.opens[:, None] - step_s < calendar.start_s + start_s
     near &= calendar.start_s + start_s < calendar.spans.closes[:, None] + step_s
     best_tau = np.maximum(ideal[:, near.any(axis=0)].max(axis=1), 1e-300)
+    if since_s < calendar.start_s:
+        past_s = even_grid(since_s, calendar.start_s, 3 * step_s)
+        best_tau = np.maximum(
+            best_tau, source_tau(requests, conditions, rows, past_s)[1].max(axis=1)
+        )
     quality = np.sqrt(tau / best_tau[:, None])
     if len(np.unique(weight[weight > 0])) > 1:
         shortest_s = length_s[:, 0].copy()

@@ -10,7 +10,7 @@ from skysched.night.model import Model, rows_of
 from skysched.night.timing import NEVER, visit_after
 from skysched.telescope.mount import filter_after
 
-_LABEL = [("node", "i8"), ("before", "i8"), ("end_s", "f8"), ("total_s", "f8")]
+_LABEL = [("node", "i8"), ("before", "i8"), ("missed", "i8"), ("end_s", "f8"), ("total_s", "f8")]
 
 
 def nodes_for(model: Model, decisions: Decisions) -> tuple[Ints, Ints]:
@@ -45,7 +45,11 @@ def nodes_for(model: Model, decisions: Decisions) -> tuple[Ints, Ints]:
     if labels.shape[1] == 1:
         return labels.node[:, 0].copy(), np.array(begins, int)
     _label(model, labels, decisions.not_before_s[begins])
-    choice, order, befores = int(labels.total_s[-1].argmin()), [], labels.before.tolist()
+    choice, order, befores = (
+        int(np.lexsort((labels.total_s[-1], labels.missed[-1]))[0]),
+        [],
+        labels.before.tolist(),
+    )
     for nodes, before in zip(labels.node.tolist()[::-1], befores[::-1], strict=True):
         order.append(nodes[choice])
         choice = before[choice]
@@ -54,24 +58,34 @@ def nodes_for(model: Model, decisions: Decisions) -> tuple[Ints, Ints]:
 
 @kernel
 def _label(model: Model, labels: Records, not_before_s: Floats) -> None:
-    """Give each option its soonest end, and of the ways to that, the one with the least delay."""
+    """Give each option its soonest end, and of the ways to that, the one with the least delay.
+
+    A visit that does not fit is passed over, and the fewest such come first.
+    """
     mounted, options = model.nodes[model.park].filter, labels.shape[1]
     for visit in range(len(labels)):
         for option in range(options):
             label = labels[visit, option]
-            label.end_s, label.total_s = NEVER, NEVER
+            label.missed, label.end_s, label.total_s = len(labels) + 1, NEVER, NEVER
             for before in range(options if visit else 1):
-                origin, leave_s, total_s = model.park, 0.0, 0.0
+                origin, missed, leave_s, total_s = model.park, 0, 0.0, 0.0
                 if visit:
                     left = labels[visit - 1, before]
-                    origin, leave_s, total_s = left.node, left.end_s, left.total_s
-                if leave_s < NEVER:
-                    gap_s, _, end_s = visit_after(
-                        model, origin, mounted, label.node, leave_s, not_before_s[visit]
+                    origin, missed, leave_s, total_s = (
+                        left.node,
+                        left.missed,
+                        left.end_s,
+                        left.total_s,
                     )
-                    total_s += end_s + 1e-6 * gap_s
-                    if (end_s, total_s) < (label.end_s, label.total_s):
-                        label.before, label.end_s, label.total_s = before, end_s, total_s
+                gap_s, _, end_s = visit_after(
+                    model, origin, mounted, label.node, leave_s, not_before_s[visit]
+                )
+                missed += end_s == NEVER
+                end_s = leave_s if end_s == NEVER else end_s
+                total_s += end_s + 1e-6 * gap_s
+                if (missed, end_s, total_s) < (label.missed, label.end_s, label.total_s):
+                    label.before, label.missed = before, missed
+                    label.end_s, label.total_s = end_s, total_s
         mounted = filter_after(mounted, model.nodes[labels[visit, 0].node].filter)
 
 

@@ -36,6 +36,8 @@ NODE = [
     ("variant", "i8"),  # The next node of its slot, in a ring.
     ("first_leg", "i8"),  # Its rows after the first.
     ("stop_leg", "i8"),
+    ("turn", "i8"),  # In the plan that stands, from 1; or 0.
+    ("planned_s", "f8"),
 ]
 PLACE = [
     ("transit_s", "f8"),
@@ -61,6 +63,7 @@ class Model(NamedTuple):
     steady: bool  # Whether every transition is its least.
     latitude_rad: float
     length_s: float
+    change_price: float = 0.0  # What a change to the plan that stands must earn.
 
 
 def rows_of(model: Model, node: int) -> list[int]:

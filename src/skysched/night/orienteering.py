@@ -32,6 +32,11 @@ class Orienteering:
         # Where rows are tied, the same with each on its own; and that, with no cable wrap.
         self.untied = self.unwrapped = model
 
+    @property
+    def standing(self) -> Decisions | None:
+        """What is left of an earlier plan, from which a new one should differ little."""
+        return None
+
     @cached_property
     def relaxation(self) -> Relaxation:
         return relax(self.model)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skysched.core.arrays import Columns, Floats, Ints, Mask, search_pairs
+from skysched.core.arrays import Columns, Floats, Ints, Mask, running_totals, search_pairs
 from skysched.core.errors import InputError
 from skysched.core.times import iso_utc
 from skysched.core.windows import Windows
@@ -18,7 +18,7 @@ from skysched.model.calendar import Calendar, calendar_of, coming_night, night_o
 from skysched.model.constraints import Constraint
 from skysched.model.history import Aim
 from skysched.model.links import Fault, FilterBudget, Lag, Quota, Sequences, Soon
-from skysched.model.matching import row_named
+from skysched.model.matching import matched, row_named
 from skysched.model.periodic import transiting
 from skysched.model.problem import Decisions
 from skysched.model.reasons import Dropped, obstacles
@@ -28,9 +28,10 @@ from skysched.model.ties import (
     Request,
     requests_of,
 )
-from skysched.model.visits import Visits
+from skysched.model.visits import UNKNOWN, Visits
 from skysched.night.bound import Relaxation, relax
 from skysched.night.building import MAX_NODES, sky_frame, sky_model
+from skysched.night.changes import changes_to
 from skysched.night.demands import (
     as_observed,
     choose_calibrators,
@@ -65,12 +66,15 @@ class NightProblem(Orienteering, SkyProblem):
     pointing: str | tuple[float, float] | None = None
     seeing_arcsec: float | None = None
     cloud_mag: float = 0.0
+    planned: Visits | None = None  # By default, the visits in `done` that are still to come.
 
     def __post_init__(self) -> None:
         _require_size(self.targets)
         targets = self.targets = as_observed(self.targets, mount_of(self.telescope))
         _require_size(targets)
-        conditions = Conditions.at(self.telescope, self.seeing_arcsec, self.cloud_mag)
+        conditions = self.conditions = Conditions.at(
+            self.telescope, self.seeing_arcsec, self.cloud_mag
+        )
         self.weather_factor, calendar = steady_factor(*conditions), self._calendar()
         lag = Lag(np.arange(len(targets)), np.nan_to_num(targets.min_gap_s))
         self._resume(calendar, lag, *self._own_limits(calendar, conditions))
@@ -100,7 +104,11 @@ class NightProblem(Orienteering, SkyProblem):
         return own_limits(self.targets, self.telescope, calendar, conditions)
 
     def _earnings(self, conditions: Conditions, held: Mask) -> Earnings:
-        return earnings_of(self.requests, conditions, self.durations, held, self.objective)
+        began_s = self.history.visits.start_s
+        since_s = began_s[began_s > self.calendar.noon_s].min(initial=np.inf)
+        return earnings_of(
+            self.requests, conditions, self.durations, held, self.objective, since_s=since_s
+        )
 
     def _build(self, ways: Ways, min_gap_s: Floats) -> None:
         def model(wanted: list[Request], ways_of: Callable[[tuple[int, ...]], list[Way]]) -> Model:
@@ -134,6 +142,24 @@ class NightProblem(Orienteering, SkyProblem):
         if due:
             self.unwrapped = started_by(self.unwrapped, np.array([*due]), np.array([*due.values()]))
         self._soon.due_s.update({row: self.origin_s + s for row, s in due.items()})
+
+    @cached_property
+    def earlier(self) -> Visits:
+        """What an earlier plan still had to do tonight."""
+        visits = (
+            self.history.pending if self.planned is None else matched(self.planned, self.targets)
+        )
+        return visits.take(
+            (visits.target != UNKNOWN) & (self.calendar.night_number(visits.start_s) == 1)
+        )
+
+    @property
+    def standing(self) -> Decisions | None:
+        visits = self.earlier
+        visits = visits.take(
+            running_totals(visits.target, np.ones(len(visits))) <= self.quota.most[visits.target]
+        )
+        return Decisions(visits.target, visits.start_s - self.origin_s) if len(visits) else None
 
     @cached_property
     def relaxation(self) -> Relaxation:
@@ -226,6 +252,8 @@ class NightProblem(Orienteering, SkyProblem):
             "end_utc": str(iso_utc(calendar.end_s)),
             "objective": self.objective,
             "almanac": almanac(calendar),
+            "conditions": self.conditions._asdict(),
+            "changes": changes_to(self.earlier, visits, self.dropped),
             "mean_airmass": float(airmass.mean()) if len(airmass) else None,
             "open_shutter_fraction": float(visits.open_s.sum() / calendar.spans.lengths.sum()),
             "unused_columns": self.targets.unused_columns,

@@ -1,139 +1,210 @@
-"""A survey as it happens: conditions in, the next visit out, and the outcome back."""
+"""A plan at the telescope: events go into a journal, and the advice follows from that alone."""
 
-import copy
+import math
 from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, cast
 
-import numpy as np
-
-from skysched.core.arrays import Floats
 from skysched.core.errors import InputError
-from skysched.core.times import DAY_S, TimeLike, parse_time_s
-from skysched.core.units import Measure, in_unit
-from skysched.model.history import Aim
-from skysched.model.visits import UNKNOWN, Visit
-from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC
-from skysched.sky.weather import steady_factor
-from skysched.survey import step
-from skysched.survey.episode import stand_at
-from skysched.survey.model import NOTHING, Model
-from skysched.survey.planners import Dispatcher
-from skysched.survey.problem import SurveyProblem
-from skysched.survey.state import NEVER, State
+from skysched.core.times import DAY_S, LAST_TIME_S, format_time, iso_utc, parse_time_s
+from skysched.formats.journal import MARK, VERSION, Entry, standing
+from skysched.model.sky_problem import SkyProblem
+from skysched.model.visits import Visits
+from skysched.night.earnings import Conditions
+from skysched.night.problem import NightProblem
+from skysched.observing.events import checked
+from skysched.observing.journal import Journal
+from skysched.observing.nowcast import Nowcast
+from skysched.observing.resolving import completed
+from skysched.observing.situation import Advice, Pilot, Situation, time_of, visits_in
+
+_TWICE_S = 2.0  # The same event again within this time is a second tap.
+_BEFORE_S, _AFTER_S = 400 * DAY_S, 30 * DAY_S  # Around the time planned: where an event can be.
 
 
-class LiveLoop:
-    """Only a report changes anything: the answer to a question depends on the reports alone."""
+class Live:
+    """`make_pilot` is given the journal's first line, and may add to it if it is new."""
 
-    def __init__(self, survey: SurveyProblem, dispatcher: Callable[[Model], Dispatcher]) -> None:
-        self.survey = survey.with_weather("clear")
-        self._model, self._state = self.survey.model, self.survey.new_state()
-        self._dispatcher = dispatcher(self._model)
-        self._known_slots, self._reported = 0, set[tuple[int, str]]()
+    def __init__(
+        self,
+        problem: SkyProblem,
+        journal: str | Path | None,
+        time_s: float,
+        make_pilot: Callable[[Entry], Pilot],
+        rehearsal: bool = False,
+    ) -> None:
+        self.problem, self._journal = problem, Journal(journal)
+        try:
+            self._open(time_s, make_pilot, rehearsal)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let another console have the journal."""
+        self._journal.close()
 
     @property
-    def score(self) -> float:
-        """Of the visits reported, and those done before."""
-        return float(self._state.clock[0].score)
+    def version(self) -> int:
+        """The lines in the journal. It changes with every event that counts."""
+        return len(self._journal.entries)
 
     @property
-    def depth_s(self) -> Floats:
-        """Effective seconds, by row of `survey.targets`."""
-        depth_s: Floats = self._state.rows.depth_s[self.survey.row_of]
-        return depth_s
+    def last(self) -> Entry:
+        """The journal's last line."""
+        return self._journal.entries[-1]
 
-    def next_visit(
-        self, time: TimeLike = "now", seeing_arcsec: Measure = None, cloud_mag: Measure = 0.0
-    ) -> Visit | None:
-        """The visit to make now. None by day, outside the allocated time, or if nothing is up.
+    @property
+    def rehearsal(self) -> bool:
+        return bool(self._journal.entries[0].get("rehearsal"))
+
+    @cached_property
+    def advice(self) -> Advice:
+        """The plan that stands, even while the dome is closed."""
+        changes = self.situation.entries[-1].get("changes", ())
+        return self._pilot.recall(self.situation)._replace(changes=changes)
+
+    @property
+    def visits(self) -> Visits:
+        """Those to come, in order: the first is the one to make now.
+
+        None while the dome is closed.
+        """
+        return self.advice.visits.take(slice(0 if self.situation.closed else None))
+
+    @property
+    def done(self) -> Visits:
+        """Those that were made, and with a τ of 0 those that failed."""
+        return visits_in(self.situation.entries)
+
+    @property
+    def changes(self) -> list[str]:
+        """What the last event changed in the plan, and why."""
+        return list(self.advice.changes)
+
+    def record(self, kind: str, **details: Any) -> bool:
+        """Put an event in the journal. Returns False if it repeats one, and so changes nothing.
 
         Parameters
         ----------
-        time
-            UTC unless a zone or "local" follows; or a Time.
-        seeing_arcsec, cloud_mag
-            The zenith seeing in i (by default, the site's median), and the extinction by cloud.
+        kind
+            done, failed or skip, with `name`; add, with a row's columns; conditions, with
+            `seeing_arcsec` or `cloud_mag`; closed, open, replan or undo.
+        **details
+            Any event may have `time_utc` (by default, now) and an `id`, by which it counts once.
+            done may have `tau` and `fwhm_arcsec`, as measured.
 
         Examples
         --------
-        >>> print(skysched.LiveSurvey(survey).next_visit("2027-03-02T15:00Z"))
-        None
+        >>> live = skysched.LivePlan(night, now="2027-02-07T05:00")
+        >>> live.record("skip", name=live.visits.name[0], time_utc="2027-02-07T05:01")
+        True
         """
-        survey, site = self.survey, self.survey.telescope.site
-        seeing_arcsec = site.zenith_seeing_arcsec if seeing_arcsec is None else seeing_arcsec
-        factor = steady_factor(seeing_arcsec, cloud_mag)
-        model = self._model._replace(
-            weather_factor=self._model.weather_factor.copy(),
-            seeing_arcsec=self._model.seeing_arcsec.copy(),
+        if not isinstance(time := details.get("time_utc"), str | None):
+            details["time_utc"] = str(iso_utc(parse_time_s(time)))
+        return self.take({"kind": kind, **details}, parse_time_s("now"))
+
+    def take(self, event: object, now_s: float, latest_s: float = math.inf) -> bool:
+        """As `record`, for an event as it came. One after `latest_s` is refused."""
+        entry, calendar = checked(event), self.problem.calendar
+        time_s = (
+            parse_time_s(entry["time_utc"], calendar.site.zone) if "time_utc" in entry else now_s
         )
-        state = self._state._replace(clock=self._state.clock.copy())
-        if not self._move(model, state, parse_time_s(time, site.zone), factor):
-            return None
-        model.seeing_arcsec[state.clock[0].slot :] = in_unit("seeing_arcsec", seeing_arcsec)
-        at = state.clock[0].at
-        index = NOTHING if at == NOTHING else model.rows[at].following
-        if index == NOTHING or step.preview(model, state, index)[0] == NEVER:
-            index = copy.deepcopy(self._dispatcher).choose(model, state)
-        if index == NOTHING:
-            return None
-        (after_s, tau), row = step.preview(model, state, index), model.rows[index]
-        start_s = np.array([survey.origin_s + after_s])
-        return survey.requests.visits(
-            np.array([row.target]), start_s, start_s + row.visit_s, tau * factor
-        )[0]
-
-    def report(self, visit: Visit, tau: float | None = None, end: TimeLike = None) -> float:
-        """Count a visit. Returns the reward: the rise in the score.
-
-        Parameters
-        ----------
-        visit
-            As `next_visit` gave it. For one off the list, give its position, with `target=-1`.
-        tau, end
-            As measured, if they differ from those expected. τ is 0 for a visit that failed.
-
-        Examples
-        --------
-        >>> live = skysched.LiveSurvey(survey)
-        >>> live.report(live.next_visit("2027-03-02T03:00Z"), tau=0)
-        0.0
-        """
-        survey, model, state = self.survey, self._model, self._state
-        tau, start_s = visit.tau if tau is None else float(tau), parse_time_s(visit.start_utc)
-        end_s = parse_time_s(visit.end_utc if end is None else end, survey.telescope.site.zone)
-        if not 0 <= tau <= 1000:
-            raise InputError(f"τ is {tau}. Give 0 or more.")
-        if not 0 <= end_s - start_s < DAY_S / 2:
-            raise InputError(f"The visit starts at {visit.start_utc}, so it cannot end at {end}.")
-        if int(visit.target) not in range(UNKNOWN, len(survey.targets)) or not (
-            abs(visit.ra_deg) <= 360 and abs(visit.dec_deg) <= 90
-        ):
-            raise InputError(f"{visit.name} needs a position, and a row of the list or -1.")
-        if (visit.target, visit.start_utc) in self._reported:
-            raise InputError(f"The visit to {visit.name} at {visit.start_utc} is already counted.")
-        self._reported.add((visit.target, visit.start_utc))
-        if visit.target == UNKNOWN:
-            stand_at(state, Aim(visit.ra_deg, visit.dec_deg, visit.filter, end_s), survey.requests)
-            return 0.0
-        row = np.array([int(visit.target)])
-        factor = np.nan_to_num(visit.tau / survey.requests.tau(row, (start_s + end_s) / 2), nan=1)
-        if self._move(model, state, start_s, float(factor.clip(1e-6, 1e3)[0])):
-            sharpest_arcsec = FIDUCIAL_FWHM_ARCSEC / np.sqrt(
-                model.weather_factor[state.clock[0].slot]
+        if not calendar.noon_s - _BEFORE_S < time_s < min(calendar.end_s + _AFTER_S, latest_s):
+            why = (
+                "in the future. To rehearse, give `now=TIME`"
+                if time_s > latest_s
+                else "far from the time planned"
             )
-            model.seeing_arcsec[state.clock[0].slot] = sharpest_arcsec
-            self._dispatcher.choose(model, state)  # So that its forecast keeps up.
-            self._known_slots = max(self._known_slots, state.clock[0].slot + 1)
-        return step.credit(model, state, survey.row_of[row[0]], end_s - survey.origin_s, tau)
-
-    def _move(self, model: Model, state: State, time_s: float, factor: float) -> bool:
-        """Set the clock and the weather, if the survey has this time."""
-        time_s, slots, clock = time_s - self.survey.origin_s, model.slots, state.clock[0]
-        slot = int(np.searchsorted(slots.end_s, time_s, "right"))
-        if slot == len(slots) or time_s < slots[slot].start_s - 1e-3:
+            raise InputError(
+                "The event's time, "
+                f"{format_time(min(max(time_s, 0), LAST_TIME_S), pattern='%Y-%m-%d %H:%M')} UT, "
+                f"is {why}."
+            )
+        entry["time_utc"] = str(iso_utc(time_s))
+        if self._repeats(entry):
             return False
-        # Time without a report was lost, and the forecast should expect its share of that.
-        unseen = slice(self._known_slots or slot, slot)
-        lost = (slots.end_s[unseen] - slots.start_s[unseen]).sum() > 2 * model.rows.cycle_s.max()
-        model.weather_factor[unseen], model.weather_factor[slot] = factor * (not lost), factor
-        clock.slot, clock.time_s = slot, max(time_s, slots[slot].start_s)
+        if entry["kind"] == "undo":
+            self._undo(entry)
+            return True
+        entry = completed(entry, self.situation, self.advice, self.problem)
+        situation = self.situation.after(entry)
+        advice = self._pilot.advise(situation, self.advice)
+        entry |= self._pilot.noted(advice) | (
+            {"changes": list(advice.changes)} if advice.changes else {}
+        )
+        self._commit(entry, situation)
+        self.advice = advice
         return True
+
+    def warm_up(self) -> None:
+        """Load what the first event would wait for, by trying one that is not kept."""
+        entry = {"kind": "replan", "time_utc": self.situation.entries[-1]["time_utc"]}
+        advice = self._pilot.advise(self.situation.after(entry), self.advice)
+        if advice.problem.kind == "night":
+            cast(NightProblem, advice.problem).dropped(advice.visits)
+
+    def _commit(self, entry: Entry, situation: Situation) -> None:
+        self._journal.append(entry)
+        self.situation = situation
+        self._ids.add(entry.get("id"))
+        vars(self).pop("advice", None)
+
+    def _undo(self, entry: Entry) -> None:
+        if len(self.situation.entries) == 1:
+            raise InputError("There is nothing to undo.")
+        self._commit(entry, Situation.after_all(self.situation.entries[:-1], self.situation.usual))
+
+    def _repeats(self, entry: Entry) -> bool:
+        if "id" in entry:
+            return entry["id"] in self._ids
+        last, kind = self.last, entry["kind"]
+        if kind in ("closed", "open") and self.situation.closed == (kind == "closed"):
+            return True
+        alike = all(last.get(key) == value for key, value in entry.items() if key != "time_utc")
+        return kind != "undo" and alike and abs(time_of(entry) - time_of(last)) < _TWICE_S
+
+    def _open(self, time_s: float, make_pilot: Callable[[Entry], Pilot], rehearsal: bool) -> None:
+        problem, entries = self.problem, self._journal.entries
+        about = {
+            "problem": problem.kind,
+            "telescope": problem.telescope.name,
+            "date": str(problem.calendar.date),
+        }
+        first = (
+            entries[0]
+            if entries
+            else {
+                MARK: VERSION,
+                "kind": "begun",
+                "time_utc": str(iso_utc(time_s)),
+                **about,
+                "rehearsal": rehearsal,
+            }
+        )
+        if {key: first.get(key) for key in about} != about:
+            raise InputError(
+                f"{self._journal.path} is the journal of a {first.get('problem')} at "
+                f"{first.get('telescope')} from "
+                f"{first.get('date')}. Give those, or another `journal=FILE`."
+            )
+        self._pilot, self._ids = make_pilot(first), {entry.get("id") for entry in entries}
+        stated = getattr(problem, "conditions", None)
+        usual = (
+            Nowcast(*stated)
+            if isinstance(stated, Conditions)
+            else Nowcast(problem.telescope.site.zenith_seeing_arcsec)
+        )
+        self.situation = Situation.after_all(standing(entries) or [first], usual)
+        if not entries:
+            advice = self._pilot.advise(self.situation, None)
+            first |= self._pilot.noted(advice) | {"changes": list(advice.changes)}
+            self._commit(first, self.situation)
+            self.advice = advice

@@ -13,7 +13,7 @@ from skysched.model.plan import Plan
 from skysched.night.notes import moon_lit
 from skysched.report.campaign_charts import draw_calendar, draw_completion
 from skysched.report.night import efficiency, scored
-from skysched.report.night_charts import Track, altitude_chart
+from skysched.report.night_charts import Track, altitude_charts
 from skysched.report.page import Chart, Page, Table, counted, notes_of
 from skysched.report.study_charts import draw_intervals
 from skysched.report.timeline import left_out, timeline
@@ -29,7 +29,9 @@ def campaign_page(plan: Plan[CampaignProblem]) -> Page:
     nights, programmes = campaign.each_night, summary["programmes"]
     ends = np.searchsorted(campaign.night_of(plan.visits.start_s), np.arange(len(nights) + 1))
     parts = [slice(*pair) for pair in pairwise(ends.tolist())]
-    whole = timeline(campaign, plan.visits, plan.columns)._replace(folded=len(nights) > _SHORT_RUN)
+    whole = timeline(campaign, plan.visits, plan.columns)._replace(
+        folded=len(nights) > _SHORT_RUN, leads=len(nights) <= _SHORT_RUN
+    )
     charts = [
         Chart(
             "Calendar",
@@ -43,7 +45,7 @@ def campaign_page(plan: Plan[CampaignProblem]) -> Page:
         )
     for night, part in zip(nights, parts, strict=True) if len(nights) <= _SHORT_RUN else ():
         track = Track(campaign.telescope, night, plan.visits.take(part))
-        charts.append(altitude_chart(track)._replace(title=f"Altitude, night of {night.date}"))
+        charts.extend(altitude_charts(track, f"Night of {night.date}"))
     return Page(
         f"{summary['telescope']}, {counted(len(nights), 'night')} from {nights[0].date} to "
         f"{nights[-1].date}: {summary['hours']:,.1f} hours",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skysched.campaign.problem import CampaignProblem
-from skysched.core.arrays import Floats, Texts
+from skysched.core.arrays import Floats
 from skysched.core.times import DAY_S
 from skysched.model.plan import Plan
 from skysched.night.notes import moon_lit
@@ -14,15 +14,6 @@ from skysched.report.page import Canvas
 
 _MOST_COLOURS = 20
 _MOST_DATES = 62
-
-
-def label_dates(axis: Any, dates: Texts, offset: float = 0.5) -> None:
-    """For an axis that counts consecutive days."""
-    firsts = np.flatnonzero(dates.astype("datetime64[M]") == dates)
-    places = firsts if len(firsts) > 2 else np.arange(len(dates))
-    places = places[:: len(places) // 7 + 1]
-    form = "%b\n%Y" if len(firsts) > 2 else "%d\n%b"
-    axis.set_ticks(places + offset, [date.strftime(form) for date in dates[places].tolist()])
 
 
 def colours_of(names: Sequence[str]) -> dict[str, Any]:

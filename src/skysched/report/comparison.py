@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from skysched.core.arrays import Floats
-from skysched.report.page import Chart, Page, Table
+from skysched.report.page import Chart, Page, Table, counted
 from skysched.report.study_charts import draw_intervals
 from skysched.studies.comparison import Comparison, reach
 
@@ -36,13 +36,31 @@ def comparison_page(comparison: Comparison) -> Page:
         )
     ]
     facts = [
-        f"Best on average: {comparison.names[comparison.share.mean(1).argmax()]}.",
+        _winner(comparison),
         "Means with 95% intervals. Lead is over the first, seed by seed, in % of the bound.",
     ]
     if (comparison.visits == 0).any() and comparison.visits.any():
         facts.append("A run that misses a required target has no plan, and scores 0.")
-    title = f"Schedulers compared over {len(comparison.seeds)} seeds"
+    title = (
+        f"Schedulers compared over {counted(len(comparison.seeds), 'seed')}: {comparison.subject}"
+    )
     return Page(title, facts, charts, [Table("Results", columns, ("Scheduler",))])
+
+
+def _winner(comparison: Comparison) -> str:
+    """Only where its lead over each of the others has an interval clear of zero."""
+    best, names = int(comparison.share.mean(1).argmax()), comparison.names
+    lead = comparison.share[best] - comparison.share
+    level = [
+        name
+        for name, clear in zip(names, lead.mean(1) > reach(lead) + 1e-12, strict=True)
+        if not clear
+    ]
+    if len(comparison.seeds) == 1:
+        return f"One seed cannot tell a winner. On it, {names[best]} scores most."
+    if len(level) == 1:
+        return f"Best: {names[best]}."
+    return f"No clear winner among {', '.join(level[:-1])} and {level[-1]}."
 
 
 def _with_intervals(runs: Floats, form: str) -> list[str]:

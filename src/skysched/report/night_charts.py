@@ -5,20 +5,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Texts
-from skysched.core.times import DAY_S, format_time
+from skysched.core.arrays import Floats
+from skysched.core.times import DAY_S, format_time, parse_time_s
 from skysched.model.calendar import Calendar
 from skysched.model.limits import mount_limits
 from skysched.model.visits import Visits
+from skysched.night.notes import almanac
 from skysched.report.page import Axes, Canvas, Chart
 from skysched.sky.brightness import SunAndMoon
 from skysched.sky.ephemeris import Pointing
 from skysched.sky.view import View
 from skysched.telescope.description import Telescope
 
-_MOST_NAMES = 50
+_MOST_NAMES, _MOST_CHARTS = 36, 12
+_LONGEST_NAME = 30
 _MOST_CURVES = 25
 _TWILIGHTS_DEG = 0, -6, -12, -18
+EVENTS = {
+    "sunset_utc": "sunset", "dusk_12_utc": "12° dusk", "dusk_18_utc": "18° dusk",
+    "dawn_18_utc": "18° dawn", "dawn_12_utc": "12° dawn", "sunrise_utc": "sunrise",
+    "moonrise_utc": "moonrise", "moonset_utc": "moonset",
+}  # fmt: skip
 
 
 class Track(NamedTuple):
@@ -35,11 +42,24 @@ class Track(NamedTuple):
         )
 
 
-def altitude_chart(track: Track) -> Chart:
-    return Chart("Altitude", partial(draw_altitudes, track), 4.2)
+def altitude_charts(track: Track, title: str = "Altitude") -> list[Chart]:
+    """As many as give each visit room for its number and name."""
+    count = len(track.visits)
+    if not 0 < count <= _MOST_NAMES * _MOST_CHARTS:
+        return [Chart(title, partial(draw_altitudes, track), 3.6)]
+    parts = np.array_split(np.arange(count), -(-count // _MOST_NAMES))
+    return [
+        Chart(
+            title + f", visits {part[0] + 1} to {part[-1] + 1}" * (len(parts) > 1),
+            partial(draw_altitudes, track, named=slice(part[0], part[-1] + 1)),
+            4.6,
+        )
+        for part in parts
+    ]
 
 
-def draw_altitudes(track: Track, canvas: Canvas) -> None:
+def draw_altitudes(track: Track, canvas: Canvas, named: slice | None = None) -> None:
+    """With `named`, it shows the part of the night that those visits take, and labels them."""
     axes, sky, visits = canvas.subplots(), track.calendar.sky, track.visits
     time_s = _sunless_s(track)
     sun_and_moon = SunAndMoon.at(sky, time_s)
@@ -47,9 +67,16 @@ def draw_altitudes(track: Track, canvas: Canvas) -> None:
         light = sun_and_moon.sun_altitude_deg > twilight_deg
         axes.fill_between(time_s, 0, 90, where=light, color="#f0a030", alpha=0.13, linewidth=0)
     lit = (1 + np.cos(np.radians(sun_and_moon.moon_phase_deg.mean()))) / 2
-    axes.plot(time_s, sky.moon_altitude_deg(time_s), "--", c="0.4", label=f"Moon, {lit:.0%} lit")
+    moon_deg = sky.moon_altitude_deg(time_s)
+    axes.plot(
+        time_s,
+        np.where(moon_deg > 0, moon_deg, np.nan),
+        "--",
+        c="0.4",
+        label=f"Moon, {lit:.0%} lit",
+    )
     if len(visits) <= _MOST_CURVES:
-        axes.plot(time_s, track.pointing(time_s).altitude_deg.T, color="0.8", linewidth=0.6)
+        axes.plot(time_s, track.pointing(time_s).altitude_deg.clip(0).T, color="0.8", linewidth=0.6)
     during_s = np.linspace(visits.start_s, visits.end_s, 8, axis=1)
     altitude_deg = track.pointing(during_s).altitude_deg
     for number, band in enumerate(sorted(set(visits.filter))):
@@ -62,11 +89,23 @@ def draw_altitudes(track: Track, canvas: Canvas) -> None:
             solid_capstyle="round",
             label=f" {band or 'Visits'}",
         )
-    if len(visits) <= _MOST_NAMES:
-        middles = during_s.mean(axis=1), altitude_deg.min(axis=1)
-        _label_visits(axes, visits.name, *middles, float(np.ptp(time_s)) / 62)
-    label_hours(axes, track, time_s)
-    axes.set(xlim=time_s[[0, -1]], ylim=(0, 90), ylabel="Altitude (°)")
+    ends_s, lowest_deg = time_s[[0, -1]], 0.0
+    if named:
+        own = visits.take(named)
+        ends_s = np.where(
+            [named.start > 0, named.stop < len(visits)],
+            [own.start_s[0] - 300, own.end_s[-1] + 300],
+            ends_s,
+        )
+        labels = [
+            f"{number}  {_shortened(name)}" for number, name in enumerate(own.name, named.start + 1)
+        ]
+        _label_visits(axes, labels, own.middle_s, altitude_deg[named, 3], ends_s)
+        lowest_deg = -2.9 * max(map(len, labels)) - 4
+        axes.spines["left"].set_bounds(0, 90)
+    _name_events(axes, track, ends_s)
+    label_hours(axes, track, ends_s)
+    axes.set(xlim=ends_s, ylim=(lowest_deg, 90), yticks=range(0, 91, 30), ylabel="Altitude (°)")
     legend = canvas.legend(loc="outside lower center", ncols=6, columnspacing=1, handlelength=1.4)
     for text in legend.get_texts():
         text.set_parse_math(False)
@@ -84,10 +123,8 @@ def draw_path(track: Track, canvas: Canvas) -> None:
     night_s = _sunless_s(track)
     size = np.clip(2500 / max(len(middle_s), 1), 9, 50)
     dots = axes.scatter(*place, size, middle_s, zorder=3, vmin=night_s[0], vmax=night_s[-1])
-    for name, *where in zip(visits.name, *place, strict=True) if len(middle_s) <= 15 else ():
-        axes.annotate(
-            name[:20], where, (5, 5), textcoords="offset points", size=9, parse_math=False
-        )
+    for number, where in enumerate(zip(*place, strict=True) if len(visits) <= 60 else (), 1):
+        axes.annotate(str(number), where, (3, 3), textcoords="offset points", size=8)
     axes.set_xticks(np.radians([0, 90, 180, 270]), list("NESW"))
     axes.set_yticks([30, 60], ["60°", "30°"])
     axes.set(ylim=(0, 90), rlabel_position=157 if track.telescope.site.latitude_deg < 0 else 22)
@@ -125,7 +162,7 @@ def _strokes(rows: Floats) -> Floats:
 
 
 def _hours_s(time_s: Floats) -> Floats:
-    step_s = 3600 * (int(np.ptp(time_s) / 3600 / 8) + 1)
+    step_s = 3600 * (int(np.ptp(time_s) / 3600 / 8) + 1) if np.ptp(time_s) > 9000 else 1200
     return np.arange(np.ceil(time_s[0] / step_s) * step_s, time_s[-1], step_s)
 
 
@@ -136,14 +173,35 @@ def label_hours(axes: Axes, track: Track, time_s: Floats) -> None:
 
 
 def _label_visits(
-    axes: Axes, names: Texts, time_s: Floats, altitude_deg: Floats, room_s: float
+    axes: Axes, labels: list[str], time_s: Floats, altitude_deg: Floats, ends_s: Floats
 ) -> None:
-    """Names hang below their visits. Where they would touch, they move apart evenly."""
-    steps_s = room_s * np.arange(len(names))
+    """They hang below the horizon, moved apart evenly, with a thread to each one's visit."""
+    room_s = np.ptp(ends_s) / (_MOST_NAMES + 8)
+    steps_s = room_s * np.arange(len(labels))
     later_s = np.maximum.accumulate(time_s - steps_s)
     earlier_s = np.minimum.accumulate((time_s - steps_s)[::-1])[::-1]
+    at_s = steps_s + np.clip(
+        (later_s + earlier_s) / 2, ends_s[0] + room_s / 2, ends_s[1] - room_s / 2 - steps_s[-1]
+    )
+    threads = (
+        np.column_stack([time_s, time_s, at_s]),
+        np.column_stack([altitude_deg, 0 * at_s + 14, 0 * at_s]),
+    )
+    axes.plot(*map(_strokes, threads), color="0.6", linewidth=0.5, zorder=1)
     style = {"rotation": 90, "ha": "center", "va": "top", "size": 7.5, "parse_math": False}
-    for name, *where in zip(
-        names, steps_s + (later_s + earlier_s) / 2, altitude_deg - 2, strict=True
-    ):
-        axes.text(*where, name[:16], in_layout=False, **style)
+    for label, own_s in zip(labels, at_s, strict=True):
+        axes.text(own_s, -1, label, in_layout=False, **style)
+
+
+def _shortened(name: str) -> str:
+    """Catalogues' names differ at their ends."""
+    return name if len(name) <= _LONGEST_NAME else f"{name[:10]}…{name[11 - _LONGEST_NAME :]}"
+
+
+def _name_events(axes: Axes, track: Track, ends_s: Floats) -> None:
+    events = almanac(track.calendar)
+    times_s = {label: parse_time_s(events[key]) for key, label in EVENTS.items() if events[key]}
+    shown = {label: s for label, s in times_s.items() if ends_s[0] <= s <= ends_s[1]}
+    axes.secondary_xaxis("top").set_ticks(
+        list(shown.values()), list(shown), size=7, rotation=60, ha="left"
+    )

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from skysched.core.arrays import Floats
-from skysched.report.campaign_charts import label_dates
+from skysched.report.axes import label_dates
 from skysched.report.page import Canvas, Chart, Page, Table, counted
 from skysched.studies.observability import DARK_ILLUMINATION, Observability
 

@@ -20,6 +20,7 @@ class Table(NamedTuple):
     words: tuple[str, ...] = ()  # The columns that hold words. The first names its row.
     more: Sequence[str] = ()  # By row: the rest of its last cell, which a page folds away.
     extras: tuple[str, ...] = ()  # The columns for which a terminal is too narrow.
+    leads: bool = False  # It comes before the charts, and a PDF has it too.
     folded: bool = False  # A page shows its title, and the terminal nothing.
 
     def take(self, rows: slice, title: str) -> Table:
@@ -36,6 +37,17 @@ class Page(NamedTuple):
     facts: Sequence[str]
     charts: Sequence[Chart]
     tables: Sequence[Table] = ()
+
+
+def lines_of(table: Table, omitted: Sequence[str] = ()) -> list[str]:
+    """As plain text, under its headings."""
+    padded = []
+    for heading, cells in table.filled.items():
+        if heading not in omitted:
+            width = max(map(len, [heading, *cells]))
+            pad = str.ljust if heading in table.words else str.rjust
+            padded.append([pad(cell.replace("\n", " "), width) for cell in (heading, *cells)])
+    return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
 
 
 def counted(count: int, noun: str) -> str:

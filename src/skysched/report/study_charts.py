@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints
+from skysched.core.arrays import Floats, Texts
 from skysched.learning.agents import Agent
+from skysched.report.axes import label_dates
 from skysched.report.page import Canvas, Chart, Page
 
 
@@ -33,14 +34,15 @@ def draw_intervals(
     axes.grid(axis="x", color="0.92")
 
 
-def draw_fan(nights: Ints, runs: Floats, labels: tuple[str, str], canvas: Canvas) -> None:
-    """`runs` has a row for each draw of the weather."""
-    axes = canvas.subplots()
+def draw_fan(dates: Texts, runs: Floats, label: str, canvas: Canvas) -> None:
+    """`runs` has a row for each draw of the weather, and a column for each date."""
+    axes, nights = canvas.subplots(), np.arange(len(dates))
+    label_dates(axes.xaxis, dates, 0)
     least, low, median, high, most = np.percentile(runs, [0, 10, 50, 90, 100], axis=0)
     axes.fill_between(nights, least, most, color="C0", alpha=0.15, linewidth=0, label="All draws")
     axes.fill_between(nights, low, high, color="C0", alpha=0.35, linewidth=0, label="10% to 90%")
     axes.plot(nights, median, label="Median")
-    axes.set(xlabel=labels[0], ylabel=labels[1], ylim=(0, 102))
+    axes.set(ylabel=label, ylim=(0, 102))
     axes.margins(x=0)
     axes.legend(loc="lower right")
 

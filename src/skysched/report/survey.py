@@ -14,10 +14,7 @@ from skysched.survey.problem import SurveyProblem
 
 def survey_page(plan: Plan[SurveyProblem]) -> Page:
     summary = plan.summary()
-    maps = [
-        Chart(f"Depth in {band}", partial(charts.draw_depth, plan, band), 2.8)
-        for band in summary["bands"]
-    ]
+    maps = charts.depth_maps(plan, list(summary["bands"]))
     return Page(
         _heading(summary),
         [*_facts(plan, summary), *notes_of(summary)],

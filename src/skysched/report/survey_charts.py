@@ -1,54 +1,95 @@
 """The charts of a survey's plan."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 
+from skysched.core.arrays import Floats, sums
 from skysched.core.times import DAY_S
 from skysched.model.plan import Plan
-from skysched.report.page import Canvas
+from skysched.model.visits import Visits
+from skysched.report.axes import label_dates
+from skysched.report.page import Canvas, Chart
+from skysched.report.sky_maps import draw_values
 from skysched.survey.problem import SurveyProblem
+from skysched.survey.state import blank_state
 from skysched.survey.statistics import slews_deg
+from skysched.survey.tilings import places_of
 
 
 def draw_progress(plan: Plan[SurveyProblem], canvas: Canvas) -> None:
     survey, visits, axes = plan.problem, plan.visits, canvas.subplots()
-    nights = np.linspace(0, survey.calendar.nights, 60)
-    counts = np.searchsorted(visits.end_s, survey.origin_s + nights * DAY_S)
+    done = survey.done_before.take(~np.isnan(survey.done_before.start_s))
+    first = min(
+        (done.start_s.min(initial=np.inf) - survey.origin_s) // DAY_S if len(done) else 0, 0
+    )
+    nights, held = (
+        np.linspace(first, survey.calendar.nights, 80),
+        survey.score(visits.take(slice(0))),
+    )
+    past, counts = (
+        np.searchsorted(own.start_s, survey.origin_s + nights * DAY_S) for own in (done, visits)
+    )
     if survey.model.counts_epochs:
-        scores = np.cumsum([survey.score(visits.take(slice(0))), *survey.epochs(visits).reward])[
-            counts
-        ]
+        earlier = np.cumsum(
+            [0, *survey.epochs(done, blank_state(survey.model, 0, survey.allotted_s)).reward]
+        )
+        scores = (
+            np.cumsum([held, *survey.epochs(visits).reward])[counts] + earlier[past] - earlier[-1]
+        )
     else:
-        scores = np.array([survey.score(visits.take(slice(count))) for count in counts])
-    axes.plot(nights, 100 * scores / (plan.bound or 1), label="Plan")
+        scores = np.array(
+            [
+                survey.worth.score(
+                    (
+                        survey.depth_s(visits.take(slice(count)))
+                        - _added_s(survey, done.take(slice(made, None)))
+                    ).clip(0)
+                )
+                for made, count in zip(past, counts, strict=True)
+            ]
+        )
+    percent, begun = 100 * scores / (plan.bound or 1), past == len(done)
+    if len(done):
+        shown = ~begun | (begun.cumsum() == 1)
+        axes.plot(nights[shown] - first, percent[shown], color="0.45", label="Done")
+    axes.plot(nights[begun] - first, percent[begun], label="Plan")
     axes.axhline(100, color="0.3", linestyle="--", label="Bound on the whole survey")
-    axes.set(xlabel=f"Nights from {survey.date}", ylabel="Score, % of the bound", ylim=(0, 105))
+    label_dates(
+        axes.xaxis,
+        np.datetime64(survey.calendar.date) + np.arange(int(first), survey.calendar.nights),
+        0,
+    )
+    axes.set(ylabel="Score, % of the bound", ylim=(0, 105))
     axes.margins(x=0)
     axes.legend(loc="lower right")
 
 
-def draw_depth(plan: Plan[SurveyProblem], band: str, canvas: Canvas) -> None:
-    """East is to the left, and the map is cut where the fields leave their widest gap."""
-    survey, axes = plan.problem, canvas.subplots()
-    rows = (survey.targets.filter == band) & (survey.worth.weight > 0)
-    ra_deg, dec_deg = survey.targets.ra_deg[rows], survey.targets.dec_deg[rows]
-    around_deg = np.sort(ra_deg)
-    gaps_deg = np.diff(around_deg, prepend=around_deg[-1] - 360)
-    cut_deg = around_deg[gaps_deg.argmax()] * (gaps_deg.max() > 5)
-    depth_s = survey.depth_s(plan.visits)[rows]
-    dots = axes.scatter(
-        cut_deg + (ra_deg - cut_deg) % 360,
-        dec_deg,
-        np.clip(45_000 / len(depth_s), 0.5, 80),
-        depth_s,
-        vmin=0,
-        vmax=np.percentile(depth_s, 99) or depth_s.max() or 1,
-        linewidths=0,
-        rasterized=True,
-    )
-    axes.xaxis.set_major_formatter(lambda ra_deg, _: f"{round(ra_deg, 3) % 360:g}")
-    axes.invert_xaxis()
-    axes.set(xlabel="RA (°)", ylabel="Declination (°)")
-    canvas.colorbar(dots, label="Effective seconds", pad=0.02)
+def _added_s(survey: SurveyProblem, visits: Visits) -> Floats:
+    return sums(visits.target, np.nan_to_num(survey.added_s(visits)), len(survey.targets))
+
+
+def depth_maps(plan: Plan[SurveyProblem], bands: Sequence[str]) -> list[Chart]:
+    """All bands have one scale. A place's tilings are added together."""
+    survey, fields = plan.problem, plan.problem.targets
+    depth_s, place, wanted = survey.depth_s(plan.visits), places_of(fields), survey.worth.weight > 0
+    shown = wanted & (place == np.arange(len(place)))
+    layers = {"Depth": (sums(place, depth_s, len(place)), "Effective seconds")}
+    if (place != np.arange(len(place))).any():
+        layers["Tilings"] = sums(place, np.sign(depth_s), len(place)), "Tilings done"
+    elif survey.worth.has_goals and np.isfinite(fields.goal_s[wanted]).all():
+        layers["Depth"] = 100 * np.minimum(depth_s / fields.goal_s, 1), "% of the goal"
+    charts = []
+    for title, (values, label) in layers.items() if shown.any() else ():
+        most = 100 if "%" in label else np.percentile(values[shown], 99) or values[shown].max() or 1
+        for band in bands:
+            if (own := shown & (fields.filter == band)).any():
+                draw = partial(
+                    draw_values, fields.ra_deg[own], fields.dec_deg[own], values[own], most, label
+                )
+                charts.append(Chart(f"{title} in {band}", draw, 2.8))
+    return charts
 
 
 def draw_histograms(plan: Plan[SurveyProblem], canvas: Canvas) -> None:

@@ -61,7 +61,7 @@ def timeline(problem: SkyProblem, visits: Visits, columns: Columns) -> Table:
         "Slack": each("slack_s", format_duration),
         "Backup": each("backup"),
     }
-    return Table("Timeline", cells, _WORDS, extras=("#", "End", "LST", "RA", "Dec"))
+    return Table("Timeline", cells, _WORDS, extras=("#", "End", "LST", "RA", "Dec"), leads=True)
 
 
 def left_out(title: str, dropped: list[Dropped]) -> Table:

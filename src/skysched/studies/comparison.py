@@ -16,8 +16,10 @@ _MEASURES = *HEADLINES, "share"
 class Comparison:
     """Each of `score`, `bound`, `visits` and `solve_s` has a row a scheduler, a column a seed."""
 
-    def __init__(self, names: Sequence[str], seeds: Sequence[int], runs: Floats) -> None:
-        self.names, self.seeds = list(names), list(seeds)
+    def __init__(
+        self, names: Sequence[str], seeds: Sequence[int], runs: Floats, subject: str
+    ) -> None:
+        self.names, self.seeds, self.subject = list(names), list(seeds), subject
         self.score, self.bound, self.visits, self.solve_s = runs.T
         self.share = np.divide(
             self.score, self.bound, out=np.ones_like(self.score), where=self.bound > 0

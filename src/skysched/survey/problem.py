@@ -89,7 +89,7 @@ class SurveyProblem(SkyProblem):
         self.worth = objective_for(
             name, own_curve, fields, series, whole, self._held_s, self.standards.mean_tau
         )
-        programme, self._allotted_s = self._allotted()
+        programme, self.allotted_s = self._allotted()
         cadence = (
             Cadence.of(fields, self.cadence_d, self.pair_gap_s, programme)
             if name == "cadence"
@@ -306,7 +306,7 @@ class SurveyProblem(SkyProblem):
                 f"The survey could hold {most_visits:,} visits, and the most is {MAX_VISITS:,}. "
                 "Give fewer nights or longer exposures."
             )
-        state = blank_state(model, most_visits, self._allotted_s)
+        state = blank_state(model, most_visits, self.allotted_s)
         step.move_clock(model, state, 0.0)
         if self._held_s.any():
             step.credit_all(model, state, self._held_s[model.rows.target])

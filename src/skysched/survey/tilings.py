@@ -76,3 +76,9 @@ class Tilings(NamedTuple):
         early = first_s[self.previous[visits.target]] > visits.start_s
         yield from flagged(early, "comes before an earlier tiling of its place")
         yield from flagged(shared[len(done) :], "shares a night with another tiling of its place")
+
+
+def places_of(fields: Targets) -> Ints:
+    """By row: the first tiling of its place and band, or else itself."""
+    lead = Series.of(fields).lead
+    return np.where(lead == NOTHING, np.arange(len(lead)), lead)

@@ -19,6 +19,7 @@ from skysched.night.orienteering import Orienteering
 from skysched.night.planners.search.annealing import Chain, anneal, anneal_in_time, new_chain
 from skysched.night.planners.search.neighbours import Neighbours, neighbours_of
 from skysched.night.planners.search.seeds import by_peak, by_regret
+from skysched.night.planners.search.steady import mended
 from skysched.night.planners.search.thrift import within_filter_budget
 from skysched.night.planners.search.waits import gathered, with_time_to_spare
 from skysched.night.route import ABSENT, Route, copy_route, new_route, totals
@@ -44,6 +45,8 @@ def _search(night: Orienteering, budget: Budget, seed: int) -> Decisions:
     model, nodes = night.model, observable(night.model)
     if not len(nodes):
         return new_route(model).decisions(model)
+    if night.standing is not None:
+        return mended(model, night.standing, budget, seed)
     wanted = model.nodes[one_of_each(model, nodes)]
     budget.default_to(time_limit_s=max(1.0, len(wanted) / 1500))
     neighbours = neighbours_of(model, night.relaxation.promise)

@@ -15,6 +15,8 @@ _LONGEST_STEP_S = 2400.0
 _SPARE_S = 330.0  # By so much a plan should be able to run late,
 _SPARE_PRICE = 0.002, 0.03  # if that costs under this share of the whole, or of one visit.
 
+MOVED_S = 1800.0  # A visit that is further from its planned time has been moved.
+
 BLOCK = [("first", "i8"), ("pull", "f8"), ("moment", "f8"), ("low_s", "f8"), ("high_s", "f8")]
 
 
@@ -22,12 +24,30 @@ BLOCK = [("first", "i8"), ("pull", "f8"), ("moment", "f8"), ("low_s", "f8"), ("h
 def gathered(model: Model, route: Route) -> tuple[float, float, float]:
     """The worth that no timing changes, the sum of the curves, and the time spent busy."""
     sure, gain, busy_s = 0.0, 0.0, 0.0
+    if model.change_price:
+        gain = model.change_price * _steadiness(model, route)
     for index in range(1, closing(route)):
         stop, node = route.stops[index], model.nodes[route.stops[index].node]
         sure += node.worth - node.priority * model.timed
         gain += curve_at(model, stop.node, stop.wish_s)
         busy_s += stop.gap_s + stop.end_s - stop.start_s
     return sure, gain, busy_s
+
+
+@subroutine
+def _steadiness(model: Model, route: Route) -> float:
+    """The visits that keep their turn and their time in the plan that stands, less the new."""
+    kept, last_turn = 0.0, 0
+    for index in range(1, closing(route)):
+        stop, node = route.stops[index], model.nodes[route.stops[index].node]
+        if node.turn:
+            kept += (
+                0.5 + 0.5 * (abs(stop.wish_s - node.planned_s) < MOVED_S) - (node.turn < last_turn)
+            )
+            last_turn = node.turn
+        else:
+            kept -= 0.2
+    return kept
 
 
 @subroutine

@@ -1,0 +1,1 @@
+"""The web console: a page and a JSON API over a live plan."""
