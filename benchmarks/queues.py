@@ -20,10 +20,11 @@ STRATEGIES = [
 COLUMNS = "exposure_s", "nights", "min_gap_d", "visits", "min_visits", "min_gap_s"
 
 
-def queue(seed, requests, nights, telescope="keck1", load=1.1, whole=False, **options):
+def queue(seed, requests, nights, telescope="keck1", load=1.1, whole=False, build=True, **options):
     """So many of a semester's 184 nights, asked for `load` times over, with weights by the time.
 
     Unless `whole`, some nights are halves and the exposures are the strategies' own.
+    Unless `build`, it returns only the list.
     """
     random = np.random.default_rng([seed, 16])
     first_s = parse_time_s("2027-02-02T10:20") + DAY_S * random.integers(365)
@@ -49,4 +50,4 @@ def queue(seed, requests, nights, telescope="keck1", load=1.1, whole=False, **op
         programme=[f"P{number}" for number in kind],
         **wants,
     )
-    return skysched.Campaign(targets, telescope, windows=windows, **options)
+    return skysched.Campaign(targets, telescope, windows=windows, **options) if build else targets

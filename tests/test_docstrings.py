@@ -4,6 +4,7 @@ import doctest
 import inspect
 import re
 
+import maps
 import pytest
 from astropy import units as u
 from astropy.coordinates import SkyCoord
@@ -17,7 +18,7 @@ del PUBLIC["families"]
 
 
 @pytest.fixture(scope="module")
-def names():
+def names(tmp_path_factory):
     targets = skysched.read_targets(EXAMPLES / "messier.csv")
     fields = skysched.Footprint((-60, -20)).grid(300, exposure_s=90)
     night, survey = (
@@ -34,6 +35,9 @@ def names():
         "night": night,
         "survey": survey,
         "plan": plan,
+        "alert": maps.write(
+            tmp_path_factory.mktemp("maps") / "alert.fits", maps.blob(130, 30, 4.63)
+        ),
     }
 
 

@@ -15,6 +15,8 @@ from .api.solving import solve as solve
 from .api.studies import compare as compare
 from .api.studies import realise as realise
 from .api.survey import Survey as Survey
+from .api.tiling import Tiling as Tiling
+from .api.tiling import read_map as read_map
 from .api.training import Agent as Agent
 from .api.training import read_agent as read_agent
 from .api.training import train as train
@@ -28,6 +30,7 @@ from .model.targets import Targets as Targets
 from .model.visits import Log as Log
 from .model.visits import Visit as Visit
 from .model.visits import Visits as Visits
+from .sky.maps import SkyMap as SkyMap
 from .sky.view import View as View
 from .survey.footprints import Footprint as Footprint
 from .telescope.description import Telescope as Telescope

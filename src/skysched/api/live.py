@@ -70,6 +70,10 @@ class LivePlan(Live):
     ) -> None:
         if not isinstance(problem, SkyProblem):
             raise InputError("This needs a sky, and a night made from arrays has none.")
+        if problem.kind == "tiling":
+            raise InputError(
+                "To observe a tiling, write its plan, and give that as a night's list."
+            )
         if problem.kind != "survey" and (policy or scheduler not in (None, "search")):
             raise InputError("A night at the telescope is planned by `search` alone.")
         (time_s, rehearsal), (seed,) = opening(problem, now), seeds_from(seed, 1)

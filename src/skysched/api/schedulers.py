@@ -32,6 +32,7 @@ PLANNERS = {
     "campaign": {
         name: f"campaign.planners:{name}" for name in ("search", "nightly", "greedy", "random")
     },
+    "tiling": {name: f"tiling.planners:{name}" for name in ("search", "greedy")},
     "survey": {
         "forecast": "survey.planners.forecast:Forecasting.schedule",
         "random": "survey.planners.random:Random.schedule",
@@ -50,6 +51,7 @@ _NETWORKS = {
 # A module with a `Learner` and `act`.
 LEARNERS: dict[str, dict[str, str]] = {
     "campaign": {},
+    "tiling": {},
     "night": {"q-learning": "sources.poster.q_learning", "ddpg": "sources.poster.ddpg"} | _NETWORKS,
     "survey": {
         "policy-iteration": "sources.thesis.policy_iteration",

@@ -163,6 +163,10 @@ class Plan(model.Plan[Any], Result):
             return night_page(self)
         if isinstance(self.problem, CampaignProblem):
             return campaign_page(self)
+        if self.problem.kind == "tiling":
+            from skysched.report.tiling import tiling_page
+
+            return tiling_page(self)
         from skysched.report.survey import survey_page  # A night need not wait for its imports.
 
         return survey_page(self)
@@ -184,7 +188,7 @@ def solve(
     Parameters
     ----------
     problem
-        A `Night`, `Campaign` or `Survey`.
+        A `Night`, `Campaign`, `Survey` or `Tiling`.
     scheduler
         A name, or your own function of a problem, a budget and a seed: see `Episode`.
     time_limit_s, iterations

@@ -28,6 +28,7 @@ from skysched.survey.problem import SurveyProblem
 _USUAL = {
     "night": ("search", "policy", "genetic", "greedy", "random"),
     "campaign": ("search", "nightly", "greedy", "random"),
+    "tiling": ("search", "greedy"),
     "survey": ("forecast", "policy", "greedy-rate", "greedy", "random"),
 }
 
@@ -90,9 +91,7 @@ def compare(
     kind = example.kind
     subject = f"a {kind} for each seed" if callable(problem) else f"a {kind}"
     if isinstance(problem, SkyProblem):
-        subject += (
-            f" of {problem.targets.origin.source} at {problem.telescope.name}, {problem.date}"
-        )
+        subject += f" of {problem.subject} at {problem.telescope.name}, {problem.date}"
     budgeted = partial(method_for, kind, time_limit_s=time_limit_s, iterations=iterations)
     agents, methods = [as_agent(policy) for policy in given], dict[str, Method]()
     stands_for = (

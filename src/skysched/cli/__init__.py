@@ -7,13 +7,13 @@ import sys
 
 import typer
 
-from skysched.cli import check, lists, logs, night, observe, seasons, studies
+from skysched.cli import check, lists, logs, night, observe, seasons, studies, tile
 from skysched.cli.grouping import with_groups
 from skysched.cli.spelling import Formatter, in_options
 from skysched.core.errors import InputError
 
 app = typer.Typer(
-    help="Plan a night, a run or a survey, with a proven bound on what any plan could reach.",
+    help="Plan a night, a run, a survey or an alert, with a proven bound on any plan.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -25,6 +25,7 @@ for command in (
     observe.observe,
     seasons.campaign,
     seasons.survey,
+    tile.tile,
     seasons.observability,
     check.check,
     lists.targets,

@@ -9,19 +9,19 @@ import typer
 import skysched
 from skysched.cli import printing
 from skysched.cli.options import (
+    AnyLists,
     Json,
-    ListFile,
     Seed,
 )
-from skysched.cli.problems import AnyProblem
+from skysched.cli.problems import AnyOrMap
 
 _MOST_SHOWN = 1000
 
 
 def check(
     plan: Annotated[Path, typer.Argument(help="A plan, ours or hand-made: names and start times.")],
-    targets: ListFile,
-    described: AnyProblem,
+    described: AnyOrMap,
+    targets: AnyLists = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -30,19 +30,23 @@ def check(
     from skysched.formats.sheet import Options
     from skysched.model.calendar import night_numbers, night_of
 
-    setting, allocation = described.setting, described.season.allocation
+    others = described.others
+    setting, allocation = others.setting, others.season.allocation
     site = setting.load().site
     visits = read_visits(plan, Options(site=site, date=setting.date), timed=True)
-    if setting.date is None and allocation.windows is None and len(visits):
-        described.setting = replace(setting, date=str(night_of(site, visits.start_s.min())))
-    judgement = skysched.check(visits, described.problem(targets, seed))
+    if setting.date is None and allocation.windows is None and not described.map and len(visits):
+        others.setting = replace(setting, date=str(night_of(site, visits.start_s.min())))
+    judgement = skysched.check(visits, described.problem(targets or [], seed))
     if json:
         printing.as_json(judgement.summary())
     else:
         for violation in judgement.violations[:_MOST_SHOWN]:
             printing.say(f"{violation.place}: {violation.name} {violation.problem}.")
         score, bound, count, violations = judgement
-        if not allocation.given and len(set(night_numbers(site, visits.start_s))) > 1:
+        if (
+            not (allocation.given or described.map)
+            and len(set(night_numbers(site, visits.start_s))) > 1
+        ):
             printing.say(
                 "The plan spans several nights. Add --nights or --windows, and for a run or a "
                 "queue, --campaign."

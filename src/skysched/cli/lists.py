@@ -36,7 +36,9 @@ def fields(
     ra_max: Annotated[float, option("The eastern limit.", "DEGREES")] = 360,
     min_galactic_latitude: Annotated[float, option("On either side of the plane.", "DEGREES")] = 0,
     polygon: Annotated[Path | None, option("An outline: RA and declination.", "FILE")] = None,
-    healpix: Annotated[Path | None, option("A FITS map, above 0 inside.", "FILE")] = None,
+    healpix: Annotated[
+        Path | None, option("A FITS map: above 0 inside, or its 90% region.", "FILE")
+    ] = None,
     random: Annotated[
         bool,
         option("Scatter targets with priorities and exposures, for a night.", None, "--random"),
@@ -47,14 +49,17 @@ def fields(
     bands: Annotated[str | None, option("A row for each of these, as g,r,i.", "BANDS")] = None,
 ) -> None:
     """Lay fields over a footprint, or draw a seeded list of targets."""
-    from skysched.formats import regions
+    from skysched.formats import maps, regions
     from skysched.formats.scripts import LIST_WRITERS
     from skysched.model.filters import in_bands
+    from skysched.sky.maps import CREDIBLE
     from skysched.survey import footprints
 
     paths = output.prepare(LIST_WRITERS, polygon, healpix)
     inside = [footprints.polygon(*regions.read_outline(polygon))] if polygon else []
-    inside += [regions.HealpixRegion(healpix)] if healpix else []
+    if healpix:
+        skymap = maps.read_healpix(healpix)
+        inside.append(skymap.region(CREDIBLE if maps.is_probability(skymap) else None))
     footprint = footprints.Footprint(
         (dec_min, dec_max), (ra_min, ra_max), min_galactic_latitude, inside
     )

@@ -15,6 +15,9 @@ def option(help: str, metavar: str | None = None, *names: str) -> Any:
     return Option(*names, help=help, metavar=metavar, show_default=False)
 
 
+AnyLists = Annotated[
+    list[Path] | None, Argument(metavar="[TARGETS...]", help="One list or several.")
+]
 ListFile = Annotated[list[Path], Argument(metavar="TARGETS...", help="One list or several.")]
 TelescopeName = Annotated[
     str | None,

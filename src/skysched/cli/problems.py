@@ -1,6 +1,6 @@
 """The options that describe each kind of problem."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -83,12 +83,17 @@ class Allocation:
 
 
 @dataclass
-class Season:
-    allocation: Allocation = field(default_factory=Allocation)
+class Colours:
     bands: Annotated[str | None, option("For fields that name no filter, as g,r,i.", "BANDS")] = (
         None
     )
     min_gap: Annotated[float, option("Between two visits to a field.", "SECONDS")] = 0.0
+
+
+@dataclass
+class Season:
+    allocation: Allocation = field(default_factory=Allocation)
+    colours: Colours = field(default_factory=Colours)
     weather: Annotated[
         str, option("clear (default), simulated (from --seed), a weather file or a log.", "SOURCE")
     ] = "clear"
@@ -111,8 +116,8 @@ class Season:
             nights=self.allocation.nights,
             windows=self.allocation.windows,
             **setting.arguments(telescope),
-            bands=self.bands,
-            min_gap_s=self.min_gap,
+            bands=self.colours.bands,
+            min_gap_s=self.colours.min_gap,
             weather=self.weather,
             weather_seed=seed,
             cadence_d=self.cadence,
@@ -128,6 +133,44 @@ class Season:
             raise InputError(
                 f"--pair-gap is {self.pair_gap!r}. Give seconds, as 1200,3600."
             ) from None
+
+
+@dataclass
+class Alert:
+    fields: Annotated[
+        Path | None, option("A fixed grid. Without one, tiles are laid freely.", "FILE")
+    ] = None
+    footprint: Annotated[
+        str | None, option("The camera: a DS9 region file, or a radius in degrees.", "FILE")
+    ] = None
+    hours: Annotated[float | None, option("How long from the start (default 24).", "HOURS")] = None
+    done_footprint: Annotated[
+        str | None, option("The camera of the pointings in --done, if it is another.", "FILE")
+    ] = None
+
+    @property
+    def inputs(self) -> list[str | Path | None]:
+        return [self.fields, self.footprint, self.done_footprint]
+
+    def tiling(
+        self, path: Path, setting: Setting, reading: ReadOptions, colours: Colours
+    ) -> skysched.Tiling:
+        telescope = setting.load()
+        arguments = setting.arguments(telescope)
+        if arguments.pop("objective", None) or arguments.pop("done_through"):
+            raise InputError("--objective and --done-through are not for a map.")
+        return skysched.Tiling(
+            path,
+            telescope,
+            fields=self.fields and reading.targets([self.fields], telescope, None),
+            footprint=self.footprint,
+            bands=colours.bands or "r",
+            exposure_s=reading.exposure,
+            min_gap_s=colours.min_gap,
+            hours=24 if self.hours is None else self.hours,
+            done_footprint=self.done_footprint,
+            **arguments,
+        )
 
 
 @dataclass
@@ -163,3 +206,35 @@ class AnyProblem:
         if season != Season():
             raise InputError("Those options are for a survey. Add --nights N or --windows FILE.")
         return tonight.night(paths, self.setting, self.reading)
+
+
+@dataclass
+class AnyOrMap:
+    """With --map, the problem is a tiling, and any list is its grid."""
+
+    others: AnyProblem
+    alert: Alert
+    map: Annotated[Path | None, option("The problem is to cover this probability map.", "MAP")] = (
+        None
+    )
+
+    @property
+    def inputs(self) -> list[str | Path | None]:
+        return [*self.others.inputs, *self.alert.inputs, self.map]
+
+    def problem(self, paths: list[Path], seed: int) -> Any:
+        others, alert = self.others, self.alert
+        if self.map is None:
+            if not paths or alert != Alert():
+                raise InputError(
+                    "Give a list of targets; or for --fields, --footprint and --hours, --map MAP."
+                )
+            return others.problem(paths, seed)
+        colours = others.season.colours
+        if others != AnyProblem(others.setting, others.reading, season=Season(colours=colours)):
+            raise InputError("Some of those options are not for a map. See `skysched tile -h`.")
+        if len({*paths, *filter(None, [alert.fields])}) > 1:
+            raise InputError("A map takes one grid of fields.")
+        return replace(alert, fields=alert.fields or next(iter(paths), None)).tiling(
+            self.map, others.setting, others.reading, colours
+        )

@@ -11,22 +11,22 @@ import typer
 import skysched
 from skysched.cli import printing
 from skysched.cli.options import (
+    AnyLists,
     Cluster,
     Effort,
-    ListFile,
     Output,
     option,
 )
-from skysched.cli.problems import AnyProblem
+from skysched.cli.problems import AnyOrMap, AnyProblem
 from skysched.core.errors import InputError
 from skysched.core.parallel import MAX_RUNS
 
 
 def compare(
-    targets: ListFile,
-    described: AnyProblem,
+    described: AnyOrMap,
     effort: Effort,
     output: Output,
+    targets: AnyLists = None,
     scheduler: Annotated[
         list[str] | None,
         option("Which ones, as search,greedy. Repeatable.", "NAMES", "--scheduler", "--schedulers"),
@@ -38,8 +38,8 @@ def compare(
     """Run several schedulers on the same problem, seeds and weather."""
     from skysched.api.studies import Comparison
 
-    paths = output.prepare(Comparison.WRITERS, *targets, *described.inputs, *policy or ())
-    problem = described.problem(targets, effort.seed)
+    paths = output.prepare(Comparison.WRITERS, *targets or (), *described.inputs, *policy or ())
+    problem = described.problem(targets or [], effort.seed)
     with printing.progress("Comparing") as on_progress:
         comparison = skysched.compare(
             problem,

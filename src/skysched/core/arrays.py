@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-type Floats = NDArray[np.float64]  # Features and some large tables are "f4", which behaves alike.
+type Floats = NDArray[np.float64 | Any]  # Features and some large tables are float32.
 type Ints = NDArray[np.integer[Any]]
 type Mask = NDArray[np.bool_]
 type Texts = NDArray[Any]

@@ -68,6 +68,7 @@ class Judgement(NamedTuple):
 def judge(plan: Visits, problem: SkyProblem) -> Judgement:
     if (row := first(np.isnan(plan.start_s))) is not None:
         raise InputError(f"{plan.origin.place(row)}: the visit has no start. Give each one.")
+    problem = problem.judging(plan)
     plan = matched(plan.in_time_order(), problem.targets)
     judgement = _judged(plan, problem, _MILLISECONDS if (plan.start_s % 1).any() else _SECONDS)
     if judgement.score > judgement.bound and not judgement.violations:

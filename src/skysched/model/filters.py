@@ -14,13 +14,18 @@ from skysched.telescope.description import Telescope
 MAX_ROWS = 1_000_000
 
 
+def split_bands(text: str, telescope: Telescope) -> list[str]:
+    """From g,r,i or gri."""
+    letters = {*telescope.bands, *map(str.lower, telescope.bands)}
+    run_together = not band_named(telescope.bands, text) and set(text) <= letters
+    return list(text) if run_together else re.split(r"[\s,;+]+", text.strip())
+
+
 def in_bands(fields: Targets, telescope: Telescope, bands: str | Sequence[str] | None) -> Targets:
     """A row for each field and band. `bands` serves the fields that name none."""
 
     def split(text: str) -> list[str]:
-        letters = {*telescope.bands, *map(str.lower, telescope.bands)}
-        run_together = not band_named(telescope.bands, text) and set(text) <= letters
-        return list(dict.fromkeys(text if run_together else re.split(r"[\s,;+]+", text.strip())))
+        return list(dict.fromkeys(split_bands(text, telescope)))
 
     default = split(bands or "") if isinstance(bands, str | None) else list(bands)
     lists = {text: split(text) if text else default for text in set(fields.filter)}

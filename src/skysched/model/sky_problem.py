@@ -50,6 +50,11 @@ class SkyProblem(ABC):
         return f"<{type(self).__name__}: {rows}, {self.date}>"
 
     @property
+    def subject(self) -> str:
+        """Where what is to be observed came from."""
+        return self.targets.origin.source
+
+    @property
     def calendar(self) -> Calendar:
         return self.requests.calendar
 
@@ -125,6 +130,10 @@ class SkyProblem(ABC):
             | wraps
             | ({"programme": owners[visits.target]} if any(owners) else {})
         )
+
+    def judging(self, plan: Visits) -> SkyProblem:
+        """The problem against which a plan from elsewhere is checked."""
+        return self
 
     def spare_rows(self, visits: Visits) -> Ints:
         """What a starlist holds besides these visits."""

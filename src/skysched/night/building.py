@@ -8,6 +8,7 @@ from skysched.core.arrays import Floats, Ints, Numbers, Records, carried, record
 from skysched.core.errors import InputError
 from skysched.core.units import in_unit
 from skysched.model.history import Aim
+from skysched.model.links import Lag
 from skysched.model.requests import Requests
 from skysched.model.ties import Request
 from skysched.night.durations import (
@@ -84,7 +85,7 @@ def sky_model(
     wanted: Sequence[Request],
     ways_of: Callable[[tuple[int, ...]], list[Way]],
     earnings: Earnings,
-    min_gap_s: Floats,
+    lag: Lag,
 ) -> Model:
     """With a slot for each wanted visit, and a node for each way to make it."""
     frame, distinct, made = ways.frame, list[Way](), list[tuple[int, int, int, bool, bool]]()
@@ -97,13 +98,14 @@ def sky_model(
             for way in range(first, len(distinct))
         ]
     copy, asked, way, required, on = np.array(sorted(made)).T
-    table, pieces, curves, legs = _tables(ways, distinct, earnings, min_gap_s)
+    table, pieces, curves, legs = _tables(ways, distinct, earnings, lag.least_s)
     nodes = table[way]
     nodes.priority *= on
     nodes.worth = nodes.priority + required * nodes.priority.sum()
     nodes.slot = np.searchsorted(key := copy * len(wanted) + asked, key)
+    label = lag.label[[request.ways[0][0] for request in wanted]]
     nodes.variant, slots = _ring(nodes.slot), np.unique(nodes.slot)
-    nodes.sibling = slots[_ring(asked[slots])][np.searchsorted(slots, nodes.slot)]
+    nodes.sibling = slots[_ring(label[asked[slots]])][np.searchsorted(slots, nodes.slot)]
     model = _with_park(
         frame._replace(curves=curves, legs=legs), nodes, pieces, frame.length_s + 2 * TOLERANCE_S
     )

@@ -76,7 +76,7 @@ class NightProblem(Orienteering, SkyProblem):
             self.telescope, self.seeing_arcsec, self.cloud_mag
         )
         self.weather_factor, calendar = steady_factor(*conditions), self._calendar()
-        lag = Lag(np.arange(len(targets)), np.nan_to_num(targets.min_gap_s))
+        lag = self._lag()
         self._resume(calendar, lag, *self._own_limits(calendar, conditions))
         requests, made = self.requests, self.history.made(len(targets))
         choose_calibrators(requests)
@@ -90,7 +90,7 @@ class NightProblem(Orienteering, SkyProblem):
         self.links += [self.quota, Sequences(runs)]
         self._build(
             Ways(sky_frame(requests, self.earnings, self.aim), requests, self.durations),
-            lag.least_s,
+            lag,
         )
         self._soon = Soon({})
         self.links.append(self._soon)
@@ -99,6 +99,9 @@ class NightProblem(Orienteering, SkyProblem):
     def _calendar(self) -> Calendar:
         date = self._default_date() if self.date is None else self.date
         return calendar_of(self.telescope, date, 1, self.windows, self.targets)
+
+    def _lag(self) -> Lag:
+        return Lag(np.arange(len(self.targets)), np.nan_to_num(self.targets.min_gap_s))
 
     def _own_limits(self, calendar: Calendar, conditions: Conditions) -> list[Constraint]:
         return own_limits(self.targets, self.telescope, calendar, conditions)
@@ -110,9 +113,9 @@ class NightProblem(Orienteering, SkyProblem):
             self.requests, conditions, self.durations, held, self.objective, since_s=since_s
         )
 
-    def _build(self, ways: Ways, min_gap_s: Floats) -> None:
+    def _build(self, ways: Ways, lag: Lag) -> None:
         def model(wanted: list[Request], ways_of: Callable[[tuple[int, ...]], list[Way]]) -> Model:
-            return sky_model(ways, wanted, ways_of, self.earnings, min_gap_s)
+            return sky_model(ways, wanted, ways_of, self.earnings, lag)
 
         apart = [Request([(row,)], 0, most) for row, most in enumerate(self.quota.most.tolist())]
         self._free = np.zeros(len(apart), bool)

@@ -13,7 +13,6 @@ from typing import Any
 
 import jinja2
 import matplotlib
-from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from skysched.report.page import Chart, Page, lines_of
@@ -58,6 +57,8 @@ def write_figure(page: Page, path: Path) -> None:
     image = io.BytesIO()  # Matplotlib's PDF writer cannot recover from a full disk.
     with _styled():
         if path.suffix.lower() == ".pdf":
+            from matplotlib.backends.backend_pdf import PdfPages
+
             with PdfPages(image) as pages:
                 for sheet in _sheets(page):
                     pages.savefig(sheet)

@@ -56,7 +56,11 @@ def timeline(problem: SkyProblem, visits: Visits, columns: Columns) -> Table:
         "HA": each("hour_angle_h", "{:+.1f}".format),
         "Moon": ["" if math.isnan(apart) else f"{apart:.0f}°" for apart in moon_deg.tolist()],
         "Wrap": each("wrap"),
-        "Priority": each("priority", "{:g}".format) if np.ptp(problem.targets.priority) else blank,
+        "Priority": each("priority", "{:g}".format)
+        if np.ptp(problem.targets.priority) and "covered" not in columns
+        else blank,
+        "Probability": each("probability", "{:.2%}".format),
+        "Covered": each("covered", "{:.1%}".format),
         "Programme": each("programme"),
         "Slack": each("slack_s", format_duration),
         "Backup": each("backup"),

@@ -175,6 +175,20 @@ class Instrument(Section):
     overheads: Annotated[Literal["serial", "parallel"], Keyword] = "serial"
 
 
+class Optics(Section):
+    """The camera's field: a circle, a square, or the shapes in a DS9 region file."""
+
+    radius_deg: Annotated[float, Field(ge=0.001, le=30)] | None = None
+    width_deg: Annotated[float, Field(ge=0.001, le=60)] | None = None
+    footprint: str | None = None
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) > 1:
+            raise ValueError("give only one of radius_deg, width_deg and footprint")
+        return self
+
+
 class Telescope(Section):
     """A site, and the limits, speeds, bands and climate of the telescope there.
 
@@ -182,7 +196,7 @@ class Telescope(Section):
     ----------
     name
         For titles and messages.
-    site, limits, slew, instrument, weather, bands
+    site, limits, slew, instrument, camera, weather, bands
         The tables of a telescope file, as dicts. A key that ends in a unit also takes a Quantity.
 
     Examples
@@ -197,6 +211,7 @@ class Telescope(Section):
     limits: Limits = Limits()
     slew: Slew = Slew()
     instrument: Instrument = Instrument()
+    camera: Optics = Optics()
     weather: Climate = Field(default_factory=dict, validate_default=True)
     bands: dict[str, Band] = Field(default_factory=dict, validate_default=True)
 

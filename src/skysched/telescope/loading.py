@@ -37,11 +37,11 @@ def preset(name: str) -> dict[str, Any]:
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Tables merge key by key; any other value is replaced."""
+    """Tables merge key by key; any other value is replaced, as is a camera."""
     result = dict(base)
     for key, value in changes.items():
         both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        result[key] = merged(base[key], value) if both_tables else value
+        result[key] = merged(base[key], value) if both_tables and key != "camera" else value
     return result
 
 
@@ -84,6 +84,10 @@ def _settings(name: str, folder: Path, chain: list[Path]) -> tuple[dict[str, Any
     except (ValueError, RecursionError) as problem:
         raise InputError(f"{path} is not TOML in UTF-8: {problem}.") from None
     chain.append(path.resolve())
+    if isinstance(camera := settings.get("camera"), dict) and isinstance(
+        camera.get("footprint"), str
+    ):
+        camera["footprint"] = str(path.resolve().parent / camera["footprint"])
     if "base" in settings:
         base, _ = _settings(str(settings.pop("base")), path.parent, chain)
         settings = merged(base, settings)
@@ -127,6 +131,7 @@ def _describe(model: type[BaseModel], fault: Mapping[str, Any], source: str, tex
 def _suggest_key(model: type[BaseModel], keys: list[str]) -> str:
     schema = model.model_json_schema()
     sections = {name.lower(): part["properties"] for name, part in schema["$defs"].items()}
+    sections["camera"] = sections.pop("optics")
     for name in schema["properties"]:
         if keys[-1] in sections.get(name, ()):
             return f"It belongs under [{name}]."
