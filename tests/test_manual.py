@@ -10,7 +10,7 @@ from samples import EXAMPLES, ROOT
 
 from skysched import Telescope
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page):
@@ -18,7 +18,7 @@ def blocks(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: str(page.relative_to(ROOT))
 )
 def test_the_examples_run(page, run, saved, tmp_path):
     (tmp_path / "examples").symlink_to(EXAMPLES)

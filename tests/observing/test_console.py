@@ -10,7 +10,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
-from samples import EXAMPLES
+from samples import EXAMPLES, ROOT
 
 from skysched import read_log
 
@@ -86,6 +86,14 @@ def test_a_robot_observes_and_loses_nothing_to_a_kill(start, run, tmp_path):
         run("night", *NIGHT[:3], "--date", "2027-02-06", "--done", "a.journal", "--json").out
     )
     assert sum(entry["kind"] == "already observed" for entry in summary["dropped"]) == 4
+
+
+def test_the_manuals_client_observes_a_whole_night(start):
+    console = start(*NIGHT)
+    planned = [visit["name"] for visit in console.ask("/api/plan")[1]["visits"]]
+    (client,) = re.findall(r"(?ms)^```py\n(.*?)^```", (ROOT / "docs/console.md").read_text())
+    exec(client, {"address": console.url, "expose": lambda visit: visit["end_utc"]})
+    assert [visit["name"] for visit in console.ask("/api/plan")[1]["done"]] == planned
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a second local address")

@@ -194,7 +194,7 @@ KINDS = st.sampled_from(
 @given(
     st.lists(st.tuples(KINDS, st.dictionaries(KEYS, VALUES, max_size=2), st.booleans()), max_size=8)
 )
-def test_any_event_is_taken_or_refused_and_then_changes_nothing(problem, events):
+def test_fuzzed_events_are_taken_or_refused_and_then_change_nothing(problem, events):
     problem = problem()
     live = LivePlan(problem, now=str(iso_utc(problem.calendar.start_s)))
     for kind, details, plausible in events:
