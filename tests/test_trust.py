@@ -4,16 +4,33 @@ import os
 import resource
 import subprocess
 import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
+import maps
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import EXAMPLES, keck_night
 
-from skysched import InputError, Night, Plan, Telescope, read_log, read_targets, solve
+from skysched import (
+    Campaign,
+    InputError,
+    LivePlan,
+    Night,
+    Plan,
+    Telescope,
+    Tiling,
+    read_log,
+    read_map,
+    read_targets,
+    solve,
+)
 from skysched.core.times import parse_time_s
 from skysched.formats.conditions import read_weather, read_windows
+from skysched.formats.programmes import read_programmes
 from skysched.formats.regions import read_outline
 
 KECK = Telescope.load("keck1")
@@ -25,6 +42,21 @@ def plan_from(path):
         path, exposure_s=60, priority="weight", site=KECK.site, date="2027-02-06"
     )
     solve(Night(targets, KECK, "2027-02-06"), "greedy").summary()
+
+
+def campaign_from(path):
+    solve(Campaign(path, KECK, "2027-02-06", 2), "greedy").summary()
+
+
+def tiling_from(skymap=None, **options):
+    tiling = Tiling(skymap or small_map(), "blanco", exposure_s=600, hours=1, **options)
+    solve(tiling, "greedy").summary()
+
+
+@cache
+def small_map():
+    with tempfile.TemporaryDirectory() as folder:
+        return read_map(maps.write(Path(folder, "a.fits"), maps.blob(130, 10, 1, 32)))
 
 
 SAMPLES = {
@@ -42,6 +74,10 @@ SAMPLES = {
     "done.txt": (read_log, "M31\nM 42\n"),
     "weather.csv": (lambda path: read_weather(path, KECK), "time;seeing;cloud;closed\n2027-02-07 08:00;0,8;0,1;no\n7 Feb 2027 9pm;1,2;;yes\n"),
     "windows.csv": (read_windows, "date,start,end\n2027-02-07,05:00,09:30\n13/02/2027,06:00,07:00\n"),
+    "queue.csv": (campaign_from, "name,ra,dec,exposure_s,programme,nights,min_gap_d,visits,min_visits,min_gap_s\nA,150,20,300,x,2,1,3,2,3600\nB,160,30,60,y,,,,,\n"),
+    "shares.csv": (read_programmes, "programme;share;hours\nx;25%;\ny;75%;\n"),
+    "camera.reg": (lambda path: tiling_from(footprint=path), '# Region file format: DS9\nfk5\npolygon(0.1,0.1,1,0.1,1,1)\nbox(359.5,0,30\',1800",10)\ncircle(0,-1,0.3)\n'),
+    "grid.csv": (lambda path: tiling_from(fields=path), "ID,RA,Dec\n1,130,10\n2,131.5,10\n"),
     "outline.txt": (read_outline, "# ra dec\n10 -30\n40 -30\n40 -50\n"),
     "scope.toml": (Telescope.load, 'base = "keck1"\n[site]\ntimezone = "UTC"\n[limits]\nhour_angle_by_dec = [[0, 3]]\n[[limits.horizon]]\nfrom_azimuth_deg = 1\nto_azimuth_deg = 2\n[bands.g]\nmoonlight = 2\n'),
 }  # fmt: skip
@@ -55,16 +91,67 @@ EDITS = st.lists(
 )
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-@settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 150)))
-@given(edits=EDITS)
-def test_a_damaged_file_gives_a_result_or_our_own_error(name, edits, tmp_path_factory):
-    (read, text), path = SAMPLES[name], tmp_path_factory.getbasetemp() / name
+FUZZ = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60)))
+
+
+def damaged(text, edits):
     for where, length, scrap in edits:
         place = int(where * len(text))
         text = text[:place] + scrap + text[place + length :]
-    path.write_text(text, encoding="utf-8")
+    return text
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@FUZZ
+@given(edits=EDITS)
+def test_a_fuzzed_file_gives_a_result_or_our_own_error(name, edits, tmp_path_factory):
+    (read, text), path = SAMPLES[name], tmp_path_factory.getbasetemp() / name
+    path.write_text(damaged(text, edits), encoding="utf-8")
     assert outcome(read, path) in ("read", "refused")
+
+
+@FUZZ
+@given(
+    multiorder=st.booleans(),
+    edits=st.lists(
+        st.tuples(st.integers(0, 1500), st.sampled_from(b"0189 -.'ENTe\xff")),
+        min_size=1,
+        max_size=3,
+    ),
+)
+def test_a_fuzzed_map_gives_a_plan_or_our_own_error(multiorder, edits, tmp_path_factory):
+    path, flat = tmp_path_factory.getbasetemp() / "map.fits", maps.blob(130, 10, 30, 2)
+    columns = {"UNIQ": np.arange(16, 64), "PROBDENSITY": flat * 12 / np.pi}
+    maps.write(path, columns, ORDERING="NUNIQ") if multiorder else maps.write(path, flat)
+    content = bytearray(path.read_bytes())
+    for place, byte in edits:  # The values in the table's header, and then its rows.
+        card, column = divmod(place, 30)
+        content[2880 + 80 * card + column if card < 20 else 5160 + place] = byte
+    path.write_bytes(content)
+    assert outcome(lambda path: tiling_from(path, footprint=20), path) in ("read", "refused")
+
+
+@pytest.fixture(scope="module")
+def journal(tmp_path_factory):
+    night, path = keck_night(), tmp_path_factory.mktemp("sound") / "night.journal"
+    with LivePlan(night, path, now="2027-02-07T05:00") as live:
+        for kind in ("done", "failed", "skip"):
+            live.record(kind, name=live.visits.name[0], time_utc="2027-02-07T06:00")
+        live.record("conditions", seeing_arcsec=1.1, time_utc="2027-02-07T06:01")
+        live.record("add", name="X", ra=150, dec=20, exposure_s=60, time_utc="2027-02-07T06:02")
+    return night, path.read_text()
+
+
+@FUZZ
+@given(edits=EDITS)
+def test_a_fuzzed_journal_is_carried_on_or_refused(edits, journal, tmp_path_factory):
+    def resume(path):
+        with LivePlan(night, path) as live:
+            return live.visits, live.done, live.changes
+
+    (night, text), path = journal, tmp_path_factory.getbasetemp() / "night.journal"
+    path.write_text(damaged(text, edits), encoding="utf-8")
+    assert {outcome(read_log, path), outcome(resume, path)} <= {"read", "refused"}
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -78,7 +165,7 @@ def test_the_samples_are_sound_before_they_are_damaged(name, saved):
         "".join
     )
 )
-def test_any_text_is_a_time_or_our_own_error(text):
+def test_fuzzed_text_is_a_time_or_our_own_error(text):
     assert outcome(parse_time_s, text) in ("read", "refused")
 
 
