@@ -114,11 +114,10 @@ def highs(folder, limit_s=256):
     began = time.perf_counter()
     solver.run()
     found = solver.getInfo()
-    header("Solver", "Shortfall", "At its bound", "Seconds")
+    header("Solver", "Shortfall", "Seconds")
     row(
         "HiGHS",
         f"{ASKED + found.objective_function_value:.1f}",
-        f"{ASKED + found.mip_dual_bound:.1f}",
         f"{time.perf_counter() - began:.0f}",
     )
 

@@ -32,6 +32,8 @@ COMMANDS = {
     "`check`, of a night": f"check night.csv {NIGHT}",
     "`compare`, of a night, 2 seeds": f"compare {NIGHT} --seeds 2",
     "`train`, night `q-learning`": f"train {NIGHT} --scheduler q-learning -o agent.h5",
+    "`campaign`, 10 nights": f"campaign {NIGHT} --nights 10 -o run.starlist",
+    "`observability`, a year": f"observability {NIGHT}",
     "`survey`": f"survey {SURVEY} -o survey.csv",
     "`survey`, with a report and opsim": f"survey {SURVEY} -o survey.html -o survey.db",
     "`survey --scheduler policy`": f"survey {SURVEY} --scheduler policy",

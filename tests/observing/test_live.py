@@ -10,10 +10,12 @@ from samples import EXAMPLES, random_targets, small_survey
 
 from skysched import (
     Campaign,
+    Constraint,
     InputError,
     LivePlan,
     LiveSurvey,
     Night,
+    Targets,
     Visits,
     check,
     read_log,
@@ -311,3 +313,79 @@ def test_planning_a_night_again_is_steady_and_says_what_changed(run):
         ).score
         > 0
     )
+
+
+class Eastern(Constraint):
+    def margin(self, view):
+        return -15 * view.hour_angle_h
+
+
+def run_of(**options):
+    targets = random_targets(40, 0, ra_deg=np.linspace(80, 200, 40), dec_deg=20, exposure_s=3000)
+    targets = targets.changed(priority=np.arange(1.0, 41), required=np.arange(40) == 0)
+    return Campaign(targets, "keck1", "2027-02-06", 3, **options)
+
+
+def test_a_rehearsal_and_a_real_night_never_share_a_journal(tmp_path, monkeypatch):
+    night = night_of(5)
+    LivePlan(night, tmp_path / "pretend", DUSK).close()
+    monkeypatch.setattr(
+        "skysched.api.live.opening", lambda own, now: (own.calendar.start_s, now is not None)
+    )
+    LivePlan(night, tmp_path / "real").close()
+    with pytest.raises(InputError, match="is a rehearsal's"):
+        LivePlan(night, tmp_path / "pretend")
+    with pytest.raises(InputError, match="is a real night's"):
+        LivePlan(night, tmp_path / "real", DUSK)
+
+
+def test_a_campaigns_last_night_has_what_is_required_and_takes_an_added_target(tmp_path):
+    run, path = run_of(constraints=[Eastern()]), tmp_path / "a.journal"
+    with LivePlan(run, path, "2027-02-09T05:00") as live:
+        assert run.targets.name[0] in live.visits.name
+        live.record("add", name="X", ra_deg=30, dec=20, exposure_s=60, time_utc="2027-02-09T05:01")
+        assert "Eastern" in live.changes[-1]
+    with pytest.raises(InputError, match="is of the night of 2027-02-08"):
+        LivePlan(run, path, DUSK)
+
+
+def test_a_survey_says_why_it_cannot_take_an_added_target():
+    survey = small_survey(60, 2)
+    live = LivePlan(survey, now=(time := str(iso_utc(survey.calendar.start_s))))
+    live.record("add", name="X", ra_deg=30, dec=85, exposure_s=60, time_utc=time)
+    assert live.changes[0].startswith("X is not in the plan: never")
+
+
+def test_skipping_one_filter_keeps_the_other():
+    targets = Targets(name=["a", "a"], ra_deg=150, dec_deg=20, exposure_s=60, filter=["g", "r"])
+    live = LivePlan(Night(targets, "keck1", "2027-02-06"), now=DUSK)
+    live.record("skip", name="a", filter="g", time_utc=DUSK)
+    assert list(live.visits.filter) == ["r"]
+
+
+def test_visits_may_be_reported_out_of_order_but_not_below_the_horizon():
+    targets = Targets(name=[*"abc"], ra_deg=[150, 140, 300], dec_deg=20, exposure_s=600)
+    live = LivePlan(Night(targets, "keck1", "2027-02-06"), now=DUSK)
+    live.record("done", name="b", time_utc="2027-02-07T09:00")
+    live.record("done", name="a", time_utc="2027-02-07T08:00")
+    assert live.done.end_s - live.done.start_s == pytest.approx([600, 600], abs=0.01)
+    with pytest.raises(InputError, match="below the horizon"):
+        live.record("done", name="c", time_utc="2027-02-07T09:30", tau=0.5)
+
+
+def test_a_journal_that_has_lost_its_last_newline_loses_nothing_else(tmp_path):
+    night, path = night_of(8), tmp_path / "a.journal"
+    for made in (1, 2, 3):
+        with LivePlan(night, path, DUSK) as live:
+            finish(live)
+        path.write_bytes(path.read_bytes().rstrip())
+        assert len(read_log(path)) == made
+
+
+def test_a_report_can_be_corrected_after_an_undo():
+    live = LiveSurvey(survey := small_survey(60, 2))
+    visit = live.next_visit(str(iso_utc(survey.calendar.start_s + 3600)))
+    live.report(visit, tau=0.1)
+    live.record("undo", time_utc=visit.end_utc)
+    live.report(visit, tau=0.6)
+    assert list(live.done.tau) == [0.6]

@@ -43,10 +43,9 @@ def test_a_nights_report_in_a_phones_browser(night_plan, tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "report.html").as_uri())
         assert page.title().startswith("Keck I, night of 2027-02-08")
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [
-            True,
-            True,
-        ]
+        assert (
+            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+        )
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         names = page.locator("td[data-heading=Target]").all_inner_texts()
         assert names == list(night_plan.columns["name"])
@@ -67,7 +66,11 @@ def test_names_are_drawn_as_text(night_plan, tmp_path):
 def test_the_figure_draws_each_visit_at_its_altitude(night_plan):
     lines = night_plan.figure().subfigs[0].axes[0].lines
     middles = np.concatenate(
-        [line.get_ydata().reshape(-1, 9)[:, 3:5].mean(1) for line in lines[1:]]
+        [
+            line.get_ydata().reshape(-1, 9)[:, 3:5].mean(1)
+            for line in lines[1:]
+            if line.get_color() != "0.8"
+        ]
     )
     assert np.sort(middles) == pytest.approx(np.sort(night_plan.columns["altitude_deg"]), abs=0.1)
 

@@ -1,5 +1,6 @@
 import itertools
 import json
+from dataclasses import replace
 
 import maps
 import numpy as np
@@ -22,6 +23,7 @@ from skysched import (
     read_targets,
     solve,
 )
+from skysched.core.times import iso_utc
 
 GRID = Footprint((-40, 89)).grid(spacing_deg=5.5)
 PAIRS = {"bands": "g,r", "exposure_s": 300, "min_gap_s": 1800}
@@ -259,3 +261,26 @@ def test_a_map_that_is_never_up_has_an_empty_plan_that_says_why(tmp_path):
         assert (len(plan), plan.bound, plan.dropped[0].kind) == (0, 0, "never high enough")
     with pytest.raises(InputError, match="no camera"):
         Tiling(path, "keck1", exposure_s=30)
+
+
+def test_nothing_before_the_event_is_planned_or_counted(tmp_path):
+    path = maps.write(
+        tmp_path / "a.fits", maps.blob(130, 30, 3), **{"DATE-OBS": "2027-02-07T08:00"}
+    )
+    plan = planned(Tiling(path, "ztf", exposure_s=60, date="2027-02-06"))
+    assert plan.columns["start_utc"][0] >= "2027-02-07T08:00"
+    earlier = replace(
+        plan.visits, start_s=plan.visits.start_s - 86400, end_s=plan.visits.end_s - 86400
+    )
+    assert Tiling(path, "ztf", exposure_s=60, done=earlier).covered_before == 0
+    with pytest.raises(InputError, match="The event was at 2027-02-07 08:00"):
+        Tiling(path, "ztf", exposure_s=60, date="2027-02-01")
+
+
+def test_the_span_follows_its_hours_or_its_end(tmp_path):
+    path = maps.write(tmp_path / "a.fits", maps.blob(130, 30, 3), COORDSYS="FK5")
+    longer = Tiling(path, "ztf", exposure_s=60).changed(hours=57)
+    ended = Tiling(path, "ztf", exposure_s=60, end="2027-02-09T12:00")
+    assert {str(iso_utc(own.calendar.end_s))[:16] for own in (longer, ended)} == {
+        "2027-02-09T12:00"
+    }

@@ -1,5 +1,6 @@
 """`LivePlan` and `LiveSurvey`."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import cast
 
@@ -17,7 +18,7 @@ from skysched.formats.journal import Entry
 from skysched.model.sky_problem import SkyProblem
 from skysched.model.visits import UNKNOWN, Visit
 from skysched.night.problem import NightProblem
-from skysched.observing.campaign import planned_tonight, tonight_of
+from skysched.observing.campaign import coming_in, first_night_of, first_night_planned, from_tonight
 from skysched.observing.live import Live
 from skysched.observing.night import NightPilot
 from skysched.observing.situation import Pilot, time_of
@@ -79,13 +80,29 @@ class LivePlan(Live):
         (time_s, rehearsal), (seed,) = opening(problem, now), seeds_from(seed, 1)
 
         def pilot(first: Entry) -> Pilot:
+            if first["rehearsal"] and not rehearsal:
+                raise InputError(
+                    f"{journal} is a rehearsal's, and this is the real night. Give another "
+                    "`journal=FILE`."
+                )
+            if now is not None and not first["rehearsal"]:
+                raise InputError(
+                    f"{journal} is a real night's. To rehearse, give another `journal=FILE`."
+                )
             if isinstance(problem, SurveyProblem):
                 return SurveyPilot(problem, dispatcher_for(scheduler, policy, seed))
             if not isinstance(problem, CampaignProblem):
                 return NightPilot(cast(NightProblem, problem), seed)
+            begun, coming = coming_in(problem, time_of(first)), coming_in(problem, time_s)
+            if begun is not coming and (now is not None or not rehearsal):
+                raise InputError(
+                    f"{journal} is of the night of {begun.date}. For {coming.date}, give it as "
+                    "`done=FILE`, and start another."
+                )
+            rest = from_tonight(problem, begun)
             if "allotted" not in first:
-                first["allotted"] = planned_tonight(problem, time_of(first), seed)
-            return NightPilot(tonight_of(problem, time_of(first), first["allotted"]), seed)
+                first["allotted"] = first_night_planned(rest, seed)
+            return NightPilot(first_night_of(rest, first["allotted"]), seed)
 
         super().__init__(problem, journal, time_s, pilot, rehearsal)
 
@@ -122,9 +139,14 @@ class LiveSurvey(LivePlan):
     ) -> None:
         super().__init__(survey, journal, None, scheduler, policy, seed)
         self.survey = self._pilot.survey
-        self._reported = {
-            (e["target"], e["visit"]["start_utc"]) for e in self.situation.of_kind("done")
-        }
+
+    @cached_property
+    def _reported(self) -> set[tuple[int, str]]:
+        return {(e["target"], e["visit"]["start_utc"]) for e in self.situation.of_kind("done")}
+
+    def _undo(self, entry: Entry) -> None:
+        super()._undo(entry)
+        vars(self).pop("_reported", None)
 
     @property
     def score(self) -> float:

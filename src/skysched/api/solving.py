@@ -130,16 +130,13 @@ class Plan(model.Plan[Any], Result):
         if not isinstance(campaign, CampaignProblem):
             return jobs
         night = campaign.night_of(self.visits.start_s)
-        for path in [path for _, path in jobs if len(set(night)) > 1]:
-            if ending := next((e for e in SCRIPT_WRITERS if path.name.lower().endswith(e)), ""):
-                stem = path.name[: -len(ending)]
-                jobs += [
-                    (
-                        self._of_some(self.visits.take(night == place)),
-                        path.with_name(f"{stem}-{own.date}{ending}"),
-                    )
-                    for place, own in enumerate(campaign.each_night[: night[-1] + 1])
-                ]
+        for path in [path for _, path in jobs if len(night)]:
+            ending = next((e for e in SCRIPT_WRITERS if path.name.lower().endswith(e)), "")
+            for place, own in enumerate(campaign.each_night[: night[-1] + 1] if ending else ()):
+                dated = path.with_name(f"{path.name[: -len(ending)]}-{own.date}{ending}")
+                # One that is left from an earlier plan must not go to the telescope.
+                if night[0] < night[-1] or dated.exists():
+                    jobs.append((self._of_some(self.visits.take(night == place)), dated))
         return jobs
 
     def write(self, *paths: str | Path) -> None:

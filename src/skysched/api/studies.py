@@ -154,8 +154,10 @@ def realise(
         method = method_for("campaign", "search", None, time_limit_s, iterations, workers)
         clear = Plan.by(method, survey, seed)
         return Chances(
-            clear, seeds, run_all(chances.rehearsal(clear), seeds, workers, cluster, on_progress)
+            clear, seeds, run_all(chances.job_for(clear), seeds, workers, cluster, on_progress)
         )
+    if not isinstance(survey, SurveyProblem):
+        raise InputError("Realisations are for a survey or a campaign.")
     if survey.weather_name == "recorded":
         raise InputError("Realisations draw their own weather. Drop `weather=FILE`.")
     job = partial(

@@ -57,7 +57,8 @@ class Tiling(TilingProblem):
     exposure_s, min_gap_s
         Of each visit, and from the end of one to the start of the tile's next.
     start, hours, end, date
-        By default, for 24 hours from the map's own time. A date starts at its noon.
+        By default, for 24 hours from the map's own time. A date starts at its noon, and
+        nothing starts before the event.
     done, done_footprint
         Pointings already made, by any telescope, and their camera if it is not this one.
     sky, constraints
@@ -81,7 +82,7 @@ class Tiling(TilingProblem):
         exposure_s: Measure = None,
         min_gap_s: Measure = 0.0,
         start: TimeLike = None,
-        hours: Measure = 24.0,
+        hours: Measure = None,
         end: TimeLike = None,
         date: TimeLike = None,
         done: Visits | Source = None,

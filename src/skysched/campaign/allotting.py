@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skysched.campaign.bound import Dual, fill_regrets, typical_rate
 from skysched.campaign.diary import (
     IDLE,
     Diary,
@@ -20,7 +21,6 @@ from skysched.campaign.diary import (
     undo,
     write,
 )
-from skysched.campaign.market import Market, fill_regrets, typical_rate
 from skysched.campaign.model import NO_NIGHT, Model, spans_of, visits_wanted
 from skysched.campaign.prospects import STEP_S
 from skysched.core.arrays import Ints, smallest
@@ -46,13 +46,13 @@ class Guide(NamedTuple):
     slot_worth: float
 
 
-def guide_of(model: Model, market: Market, diary: Diary, seed: int) -> Guide:
+def guide_of(model: Model, dual: Dual, diary: Diary, seed: int) -> Guide:
     (nights, steps), random = model.capacity_s.shape, np.random.default_rng(seed)
     rate, regret = typical_rate(model), np.empty((steps, len(model.ways)))
     shortlist = np.empty((nights, steps, min(_SHORTLIST, len(model.ways))), "i4")
     lengths = np.empty((nights, steps), int)
     for night in range(nights):
-        fill_regrets(model, market, night, regret)
+        fill_regrets(model, dual, night, regret)
         # Among near ties each time has its own few, or the same would fill every list.
         shortlist[night], least = smallest(
             regret + 0.05 * rate * random.random(regret.shape), _SHORTLIST

@@ -54,11 +54,11 @@ class Timetable:
         offered = held | np.isin(np.arange(len(wants)), self._spare(night))
         self._offered[night].update(np.flatnonzero(offered).tolist())
         fewest = wants.fewest - wants.begun * (night == 0)
-        bound = wants.required | (self._model.due == night)
-        firm, bonus = bound | (held & (fewest > 1)), self._bonus(night, held)
+        mandatory = wants.required | (self._model.due == night)
+        firm, bonus = mandatory | (held & (fewest > 1)), self._bonus(night, held)
         while offered.any():
             rows, problem = self._campaign.night(night, np.flatnonzero(offered), firm, bonus)
-            problem.price = self._campaign.prices.market.price[night] if self._sketched else None
+            problem.price = self._campaign.prices.dual.price[night] if self._sketched else None
             target, start_s = self.nights[night]
             kept = np.isin(target, rows)
             problem.sketch = Decisions(np.searchsorted(rows, target[kept]), start_s[kept] * 0)
@@ -67,8 +67,8 @@ class Timetable:
             self._keep(night, Decisions(visits.target, visits.start_s - problem.origin_s))
             short = offered & (self._count[:, night] < fewest)
             unwanted = short & (self._count[:, night] > 0)
-            if (short & bound & held).any() and (offered & firm & ~bound).any():
-                unwanted = offered & firm & ~bound
+            if (short & mandatory & held).any() and (offered & firm & ~mandatory).any():
+                unwanted = offered & firm & ~mandatory
             if not unwanted.any():
                 return
             offered &= ~unwanted
@@ -92,16 +92,16 @@ class Timetable:
         request = request[~(near & booked[request]).any(axis=1)]
         ways = model.ways[wants.first_way[request]]
         best = model.curves[ways.curve, night].max(axis=1) if model.timed else ways.worth
-        bound = wants.required[request] | (model.due[request] == night)
+        mandatory = wants.required[request] | (model.due[request] == night)
         order = np.lexsort(
-            (-best / ways.charged_s - self._bonus(night, free & False)[request], ~bound)
+            (-best / ways.charged_s - self._bonus(night, free & False)[request], ~mandatory)
         )
         room_s = _SPARE_NIGHTS * model.capacity_s[night].sum()
         count = np.searchsorted(
             ways.charged_s[order].cumsum(), room_s if self._sketched else 3 * room_s
         )
         count = min(count, _MOST_SPARE) if self._sketched else count
-        return np.take(request, order[: max(count, _FEWEST_SPARE, bound.sum())])
+        return np.take(request, order[: max(count, _FEWEST_SPARE, mandatory.sum())])
 
     def _bonus(self, night: int, held: Mask) -> Floats:
         """By request: the worth of a second, to a programme that needs this night for its share."""

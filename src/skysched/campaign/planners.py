@@ -34,7 +34,7 @@ def search(campaign: CampaignProblem, budget: Budget, seed: int) -> Decisions:
     for turn, factor in enumerate(_SLEW_FACTORS):
         began_s = budget.elapsed_s
         diary = new_diary(model, least_s + factor * slew_s)
-        guide = guide_of(model, campaign.prices.market, diary, seed + turn)
+        guide = guide_of(model, campaign.prices.dual, diary, seed + turn)
         allot(model, diary, guide, _part(budget, share * budget.remaining_s, 1.0))
         timetable = Timetable(campaign, diary)
         _sweep(timetable, nights, night_search.schedule, budget, seed, 1 - _SECOND_SWEEP_SHARE)

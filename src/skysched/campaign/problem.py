@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from skysched.campaign.market import Prices, prices_of
+from skysched.campaign.bound import Prices, prices_of
 from skysched.campaign.model import model_of, possible_nights
 from skysched.campaign.night import CampaignNight, Part
 from skysched.campaign.prospects import Prospects

@@ -112,22 +112,23 @@ class Wants:
                 count + begun,
                 wants.fewest,
             ),
-            flagged(
-                count + begun > wants.most,
-                "has {} visits that night, and wants {}",
-                count + begun,
-                wants.most,
-            ),
         ]
+        surplus = flagged(
+            count + begun > wants.most,
+            "has {} visits that night, and wants {}",
+            count + begun,
+            wants.most,
+        )
         own_request, own_night = (
             self.of_row[visits.target],
             self._calendar.night_number(visits.start_s),
         )
-        for pair, text in chain(*rules):
-            own = np.flatnonzero((own_request == request[pair]) & (own_night == night[pair]))
-            # Of too many visits, the first are sound.
-            spared = len(own) * wants.most[pair] // count[pair] if "and wants" in text else 0
-            yield from ((visit, text) for visit in own[min(spared, len(own) - 1) :].tolist())
+        # Of too many visits, the first are sound.
+        for faults, sound in (chain(*rules), 0 * count), (surplus, wants.most):
+            for pair, text in faults:
+                own = np.flatnonzero((own_request == request[pair]) & (own_night == night[pair]))
+                spared = min(len(own) * sound[pair] // count[pair], len(own) - 1)
+                yield from ((visit, text) for visit in own[spared:].tolist())
 
     def _resume(self, done: Visits) -> None:
         """A visit that is known only by name counts as a night, long ago."""

@@ -62,10 +62,9 @@ def observe(
 def _default_journal(listed: Path, problem: Any, now: str | None) -> Path:
     """A rehearsal never writes into a real night's."""
     from skysched.api.live import opening
+    from skysched.observing.campaign import coming_in
 
     (time_s, rehearsal), date = opening(problem, now), problem.calendar.date
     if problem.kind == "campaign":
-        date = next(
-            (night for night in problem.each_night if night.end_s > time_s), problem.each_night[-1]
-        ).date
+        date = coming_in(problem, time_s).date
     return Path(f"{listed.name.split('.')[0]}-{date}{'-rehearsal' * rehearsal}.journal")

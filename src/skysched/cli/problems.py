@@ -167,7 +167,7 @@ class Alert:
             bands=colours.bands or "r",
             exposure_s=reading.exposure,
             min_gap_s=colours.min_gap,
-            hours=24 if self.hours is None else self.hours,
+            hours=self.hours,
             done_footprint=self.done_footprint,
             **arguments,
         )

@@ -27,7 +27,7 @@ from skysched.report.page import counted
 
 
 @dataclass
-class Outlook:
+class Draws:
     realisations: Realisations = None
     write_nights: WriteNights = None
     cluster: Cluster = None
@@ -90,16 +90,16 @@ def campaign(
     output: Output,
     reading: ReadOptions,
     effort: Effort,
-    outlook: Outlook,
+    draws: Draws,
     scheduler: Annotated[
         str | None, option("search (default), nightly, greedy or random.", "NAME")
     ] = None,
 ) -> None:
     """Plan a run of a few nights, or a semester's queue."""
     inputs = [*targets, *(reading.ephemeris or ()), *setting.inputs, *allocation.inputs]
-    output.prepare(outlook.writers(), *inputs)
+    output.prepare(draws.writers(), *inputs)
     problem = allocation.campaign(targets, setting, reading, habits)
-    outlook.run(problem, scheduler, output, inputs, **effort.settings)
+    draws.run(problem, scheduler, output, inputs, **effort.settings)
 
 
 def survey(
@@ -109,15 +109,15 @@ def survey(
     output: Output,
     reading: ReadOptions,
     effort: Effort,
-    outlook: Outlook,
+    draws: Draws,
     scheduler: Annotated[str | None, option("forecast, policy, greedy-rate, ...", "NAME")] = None,
     policy: Policy = None,
 ) -> None:
     """Plan or simulate a survey."""
     inputs = [*fields, policy, *setting.inputs, *season.inputs]
-    output.prepare(outlook.writers(), *inputs)
+    output.prepare(draws.writers(), *inputs)
     problem = season.survey(fields, setting, reading, effort.seed)
-    outlook.run(problem, scheduler, output, inputs, policy=policy, **effort.settings)
+    draws.run(problem, scheduler, output, inputs, policy=policy, **effort.settings)
 
 
 def observability(

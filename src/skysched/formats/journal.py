@@ -1,6 +1,7 @@
 """A night's journal: a line of JSON for each event, after a first that says what it is."""
 
 import json
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -31,30 +32,36 @@ def is_journal(content: bytes) -> bool:
 
 
 def line_of(entry: Entry) -> bytes:
-    return json.dumps(entry, allow_nan=False, separators=(",", ":")).encode() + b"\n"
+    """With a checksum, so that damage is never read as an event."""
+    return _json(entry | {"crc32": zlib.crc32(_json(entry))}) + b"\n"
 
 
 def entries_in(source: str, content: bytes) -> list[Entry]:
-    """A last line with no end was never acknowledged, and is passed over."""
-    entries = []
-    for number, line in enumerate(content.split(b"\n")[:-1], 1):
-        try:
-            entry = json.loads(line)
-            sound = isinstance(entry["kind"], str) and isinstance(entry["time_utc"], str)
-        except ValueError, TypeError, KeyError:
-            sound = False
-        if not sound:
-            raise InputError(
-                f"{source}, line {number}: the journal is damaged. Mend or delete that line."
-            )
-        entries.append(entry)
-    if entries and entries[0].get(MARK) != VERSION:
+    """The entries, in order. A torn last line was never acknowledged, and is passed over."""
+    *entries, last = map(entry_on, content.split(b"\n"))
+    if not content.startswith(f'{{"{MARK}":{VERSION},'.encode()) and entries:
         raise InputError(f"{source} is not a journal of version {VERSION}. Upgrade skysched.")
-    return entries
+    if None in entries:
+        number = entries.index(None) + 1
+        advice = "Delete that line." if number > 1 else "Give another."
+        raise InputError(f"{source}, line {number}: the journal is damaged. {advice}")
+    return [entry for entry in (*entries, last) if entry]
+
+
+def entry_on(line: bytes) -> Entry | None:
+    try:
+        entry: Entry = json.loads(line)
+        return entry if entry.pop("crc32") == zlib.crc32(_json(entry)) else None
+    except ValueError, TypeError, KeyError, AttributeError:
+        return None
+
+
+def _json(entry: Entry) -> bytes:
+    return json.dumps(entry, allow_nan=False, separators=(",", ":")).encode()
 
 
 def standing(entries: Iterable[Entry]) -> list[Entry]:
-    """Less each that was undone."""
+    """The entries, less each undo and what it undid."""
     kept: list[Entry] = []
     for entry in entries:
         if entry["kind"] != "undo":

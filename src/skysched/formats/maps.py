@@ -1,6 +1,7 @@
 """HEALPix maps in FITS, as LIGO, Virgo, KAGRA, Fermi, IceCube and others publish them."""
 
 import math
+import re
 import warnings
 import zlib
 from contextlib import suppress
@@ -17,13 +18,17 @@ from skysched.sky.ephemeris import UNIX_EPOCH_JD
 from skysched.sky.maps import SkyMap
 
 _MOST_BYTES = 4 * 10**9
-_FRAMES = {"C": "icrs", "Q": "icrs", "I": "icrs", "G": "galactic", "E": "barycentricmeanecliptic"}
+_FRAMES = {
+    "C.*|Q|EQU.*|ICRS|FK5|J2000|": "icrs",
+    "G.*": "galactic",
+    "E|ECL.*": "barycentricmeanecliptic",
+}
 _PROBABILITIES = "PROBDENSITY", "PROB", "PROBABILITY"
 _TOTAL_ERROR = 0.02
 
 
 def read_healpix(path: str | Path) -> SkyMap:
-    """Whatever its values mean. Those of a density are made into each pixel's own."""
+    """Read a map of any quantity. A density is turned into each pixel's own share."""
     from astropy.io import fits
 
     try:
@@ -49,7 +54,7 @@ def read_healpix(path: str | Path) -> SkyMap:
         reason = (
             f"it has no {problem}"
             if isinstance(problem, KeyError)
-            else str(problem) or "it has no table"
+            else str(problem) or "it has no table, or its download was cut short"
         )
         raise InputError(f"{path} is not a HEALPix map in FITS: {reason}") from None
 
@@ -126,10 +131,10 @@ def _map_in(header: dict[str, Any], columns: Columns, source: str) -> SkyMap:
     values[~np.isfinite(values) | (values < -1e29)] = 0  # HEALPix's mark for a pixel with no value.
     if name == "PROBDENSITY":
         values = values * (4 * np.pi / count)
-    system = str(header.get("COORDSYS", "C")).upper().replace("EQU", "Q")
-    return SkyMap(
-        pixel, order, values, ordering != "RING", _FRAMES[system[0]], _time_s(header), source
-    )
+    system = str(header.get("COORDSYS") or "").upper()
+    if not (frame := next((own for k, own in _FRAMES.items() if re.fullmatch(k, system)), "")):
+        raise ValueError(f"its COORDSYS is {system}, and not equatorial, galactic or ecliptic")
+    return SkyMap(pixel, order, values, ordering != "RING", frame, _time_s(header), source)
 
 
 def _time_s(header: dict[str, Any]) -> float:

@@ -66,7 +66,10 @@ def open_sheet(source: Source, recognises: HeaderTest, options: Options) -> Shee
         with warnings.catch_warnings(action="ignore"):
             if journal.is_journal(content):
                 entries = journal.standing(journal.entries_in(name, content))
-                return tables.sheet_of_table(name, journal.log_in(entries))
+                pretend = any(entry.get("rehearsal") for entry in entries[:1])
+                return tables.sheet_of_table(
+                    name + " (a rehearsal)" * pretend, journal.log_in(entries)
+                )
             if format == "xlsx":
                 return tables.read_workbook(name, content, recognises, options)
             binary = {"fits": tables.read_fits, "votable": tables.read_votable, "opsim": read_opsim}

@@ -1,5 +1,7 @@
 """A table of programmes and their time."""
 
+import re
+
 import numpy as np
 
 from skysched.formats import cells
@@ -22,6 +24,11 @@ def read_programmes(source: Source) -> Programmes:
     reading = Reading(source, (PROGRAMME, HOURS, SHARE), needed, Options())
     names, hours = reading.texts(PROGRAMME), reading.numbers(HOURS, Range(0, 1e6))
     shares = reading.parsed(SHARE, lambda text: cells.number(text.rstrip("% ")))
+    signed = np.array(["%" in text for text in reading.texts(SHARE)], bool)
+    headings = " ".join(column.heading for column in reading.candidates(SHARE))
+    if signed.any() or re.search("percent|%", headings, re.IGNORECASE):
+        shares = np.where(signed | (shares > 1) | ~signed.any(), shares / 100, shares)
+        shares /= max(np.nansum(shares), 1)
     in_hours = not np.isnan(hours).all()
     amounts, folded = hours if in_hours else shares, [name.casefold() for name in names]
     reading.sheet.fault(names == "", "the programme has no name; give one")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Constraint(ABC):
     """A limit that must hold throughout every visit. Subclass it, and write `margin`.
 
     Give it to a `Night` or a `Survey` as `constraints=[...]`. Their schedulers, bounds, checks
-    and reasons then all obey it.
+    and reasons then all obey it. For a target added at the telescope, `view.row` is −1.
 
     Attributes
     ----------
@@ -91,3 +92,18 @@ class PointingLimit(Constraint):
 
     @abstractmethod
     def margin(self, view: Pointing) -> Floats: ...
+
+
+@dataclass
+class Renumbered(Constraint):
+    """A user's limit, for another list than the one whose rows it knows."""
+
+    limit: Constraint
+    rows: Ints  # In the list that it knows. Any past these has been added, and is −1.
+
+    def __post_init__(self) -> None:
+        self.name, self.rate_per_s = str(self.limit), self.limit.rate_per_s
+
+    def margin(self, view: View) -> Floats | Mask:
+        row = np.append(self.rows, -1)[np.minimum(view.row, len(self.rows))]
+        return self.limit.margin(View(view.sky, view.direction, view.time_s, row))

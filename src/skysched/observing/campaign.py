@@ -1,6 +1,6 @@
 """A campaign's coming night, as a night of its own."""
 
-from dataclasses import dataclass
+import datetime as dt
 from typing import Any
 
 import numpy as np
@@ -8,31 +8,42 @@ import numpy as np
 from skysched.campaign import planners
 from skysched.campaign.model import possible_nights
 from skysched.campaign.problem import CampaignProblem
-from skysched.core.arrays import Floats, Ints, Mask
 from skysched.core.errors import InputError
-from skysched.model.constraints import Constraint
+from skysched.model.calendar import Calendar
+from skysched.model.constraints import Renumbered
 from skysched.model.matching import matched
 from skysched.model.plan import Method, Plan
 from skysched.night.problem import NightProblem
 from skysched.observing.situation import plan_in_brief, visits_named
-from skysched.sky.view import View
 
 _BACKUP_WEIGHT = 0.02  # So a backup fills a gap, and takes no planned visit's place.
 
 
-def planned_tonight(campaign: CampaignProblem, time_s: float, seed: int) -> list[list[Any]]:
-    """The name, filter and start of each of its visits."""
+def coming_in(campaign: CampaignProblem, time_s: float) -> Calendar:
+    """The night that is under way or comes next; after them all, the last."""
+    nights = campaign.each_night
+    return next((night for night in nights if night.end_s > time_s), nights[-1])
+
+
+def from_tonight(campaign: CampaignProblem, night: Calendar) -> CampaignProblem:
+    """The campaign without the nights before this one, so that nothing is allotted to the past."""
+    if night is campaign.each_night[0]:
+        return campaign
+    return campaign.changed(start=dt.datetime.fromtimestamp(night.start_s, dt.UTC))
+
+
+def first_night_planned(campaign: CampaignProblem, seed: int) -> list[list[Any]]:
+    """Plan the campaign, and return the name, filter and start of its first night's visits."""
     visits = Plan.by(Method("search", planners.search), campaign, seed).visits
-    visits = visits.take(campaign.night_of(visits.start_s) == _coming(campaign, time_s))
-    return plan_in_brief(visits)
+    return plan_in_brief(visits.take(campaign.night_of(visits.start_s) == 0))
 
 
-def tonight_of(campaign: CampaignProblem, time_s: float, plan: list[list[Any]]) -> NightProblem:
-    """It has the requests that were allotted to it, and as backups all others that could be."""
-    night, targets, wants = _coming(campaign, time_s), campaign.targets, campaign.wants
-    calendar, planned = campaign.each_night[night], visits_named(plan)
+def first_night_of(campaign: CampaignProblem, plan: list[list[Any]]) -> NightProblem:
+    """A night with the requests that are in `plan`, and as backups all others that could be."""
+    targets, wants = campaign.targets, campaign.wants
+    calendar, planned = campaign.each_night[0], visits_named(plan)
     allotted = wants.of_row[matched(planned, targets).target]
-    free = possible_nights(campaign.model)[:, night] & (campaign.model.wants.fewest == 1)
+    free = possible_nights(campaign.model)[:, 0] & (campaign.model.wants.fewest == 1)
     rows = np.union1d(
         wants.rows_of(np.union1d(allotted, np.flatnonzero(free))),
         np.flatnonzero(targets.companion_of != ""),
@@ -54,7 +65,7 @@ def tonight_of(campaign: CampaignProblem, time_s: float, plan: list[list[Any]]) 
             rows,
             priority=weight.round(9),
             required=targets.required[rows] * held,
-            asap=targets.asap[rows] * (campaign.model.due[wants.of_row[rows]] == night),
+            asap=targets.asap[rows] * (campaign.model.due[wants.of_row[rows]] == 0),
         ),
         campaign.telescope,
         calendar.date,
@@ -64,22 +75,3 @@ def tonight_of(campaign: CampaignProblem, time_s: float, plan: list[list[Any]]) 
         constraints=[Renumbered(limit, rows) for limit in campaign.constraints],
         **{key: getattr(campaign, key) for key in ("sky", "objective", "scale_exposures")},
     )
-
-
-@dataclass
-class Renumbered(Constraint):
-    """A user's limit knows the rows of the whole list."""
-
-    limit: Constraint
-    rows: Ints
-
-    def __post_init__(self) -> None:
-        self.name, self.rate_per_s = str(self.limit), self.limit.rate_per_s
-
-    def margin(self, view: View) -> Floats | Mask:
-        return self.limit.margin(View(view.sky, view.direction, view.time_s, self.rows[view.row]))
-
-
-def _coming(campaign: CampaignProblem, time_s: float) -> int:
-    ends_s = [night.end_s for night in campaign.each_night]
-    return min(int(np.searchsorted(ends_s, time_s)), len(ends_s) - 1)

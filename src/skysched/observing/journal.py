@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from skysched.core.errors import InputError
 from skysched.core.files import read_bytes, require_writable
-from skysched.formats.journal import MARK, Entry, entries_in, is_journal, line_of
+from skysched.formats.journal import MARK, Entry, entries_in, entry_on, is_journal, line_of
 
 _MOST_BYTES = 2 * 10**9
 
@@ -23,8 +23,11 @@ class Journal:
 
     def __init__(self, path: str | Path | None) -> None:
         self.path, self.entries, self._size = path and Path(path), list[Entry](), 0
+        self._owed = b""
         if not self.path:
             return
+        if self.path.suffix.lower() == ".gz":
+            raise InputError(f"A journal cannot be compressed. Give {self.path.stem}.")
         require_writable([self.path])
         self._lock = FileLock(f"{self.path.resolve()}.lock", timeout=0, thread_local=False)
         try:
@@ -36,14 +39,14 @@ class Journal:
         except OSError as problem:
             raise InputError(f"Cannot write beside {path}: {problem.strerror}.") from None
         try:
-            self.entries, self._size = read_journal(self.path)
+            self.entries, self._size, self._owed = read_journal(self.path)
         except InputError:
             self.close()
             raise
 
     def append(self, entry: Entry) -> None:
         """It returns once the entry is on disk. If it raises, the journal is as it was."""
-        line = line_of(entry)
+        line = self._owed + line_of(entry)
         if self.path:
             try:
                 self._write(self.path, line)
@@ -54,8 +57,8 @@ class Journal:
                     f"Cannot write {self.path}: {problem.strerror}. Nothing has changed. Make "
                     "room, and try again."
                 ) from None
-        self._size += len(line)
-        self.entries.append(json.loads(line))
+        self._size, self._owed = self._size + len(line), b""
+        self.entries.append(json.loads(json.dumps(entry)))  # As it would be read back.
 
     def close(self) -> None:
         if self.path:
@@ -76,9 +79,10 @@ class Journal:
                 os.close(folder)
 
 
-def read_journal(path: Path) -> tuple[list[Entry], int]:
-    """Its entries, and the bytes that they take."""
+def read_journal(path: Path) -> tuple[list[Entry], int, bytes]:
+    """Its entries, the bytes that they take, and any last newline that an editor has dropped."""
     content = read_bytes(path, _MOST_BYTES) if path.exists() else b""
     if not (is_journal(content) or f'{{"{MARK}"'.encode().startswith(content)):
         raise InputError(f"{path} is not a journal, and writing would destroy it. Choose another.")
-    return entries_in(str(path), content), content.rfind(b"\n") + 1
+    entries, size = entries_in(str(path), content), content.rfind(b"\n") + 1
+    return (entries, len(content), b"\n") if entry_on(content[size:]) else (entries, size, b"")

@@ -10,6 +10,7 @@ from skysched.core.arrays import first
 from skysched.core.budget import Budget
 from skysched.core.errors import InputError
 from skysched.formats.journal import Entry
+from skysched.model.constraints import Renumbered
 from skysched.model.history import brought_forward
 from skysched.model.matching import row_named
 from skysched.model.problem import Decisions
@@ -56,7 +57,7 @@ class NightPilot:
         visits = night.replay(found)
         changes = changes_to(night.earlier, visits, night.dropped) if before else []
         return self._advice(night, visits, situation)._replace(
-            changes=[*changes, *self._unmet(night, visits, entry)]
+            changes=[*changes, *unmet(night, visits, entry)]
         )
 
     def noted(self, advice: Advice) -> Entry:
@@ -82,7 +83,10 @@ class NightPilot:
         targets = Targets.joined(
             [base.targets, *(added_by(entry, base) for entry in situation.of_kind("add"))]
         )
-        skipped = np.isin(targets.name, [entry["name"] for entry in situation.of_kind("skip")])
+        skipped, rows = np.zeros(len(targets), bool), np.arange(len(base.targets))
+        for entry in situation.of_kind("skip"):
+            band = entry.get("filter")
+            skipped |= (targets.name == entry["name"]) & ((targets.filter == band) | (not band))
         targets = targets.changed(
             priority=np.where(skipped, 0, targets.priority), required=targets.required * ~skipped
         )
@@ -93,6 +97,7 @@ class NightPilot:
             start=dt.datetime.fromtimestamp(start_s, dt.UTC),
             done=Visits.stacked([*before, made], made.origin),
             done_through=None,
+            constraints=[Renumbered(limit, rows) for limit in base.constraints],
             planned=base.earlier if planned is None else planned,
             first=[name for name in base.first if not skipped[row_named(targets, name, "`first`")]],
             pointing=None if len(made) else base.pointing,
@@ -122,17 +127,6 @@ class NightPilot:
             abs(math.log(night.weather_factor / next(searched, night.weather_factor))) < _SAME_SKY
         )
 
-    def _unmet(self, night: NightProblem, visits: Visits, entry: Entry) -> list[str]:
-        """Why a target that has just been added, or one that is required, is not in the plan."""
-        names = night.missing(visits) + [night.targets.name[-1]] * (entry["kind"] == "add")
-        names = [name for name in names if name not in visits.name]
-        reasons = {own.name: own.reason for own in night.dropped(visits)} if names else {}
-        return [
-            f"{name} is not in the plan: {reasons[name]}."
-            for name in dict.fromkeys(names)
-            if name in reasons
-        ]
-
     @staticmethod
     def _advice(night: NightProblem, visits: Visits, situation: Situation) -> Advice:
         sky, now_s = situation.sky, situation.time_s
@@ -141,6 +135,18 @@ class NightPilot:
         )
         visits = replace(visits, tau=visits.tau * own)
         return Advice(night, visits, night.columns(visits))
+
+
+def unmet(night: NightProblem, visits: Visits, entry: Entry) -> list[str]:
+    """Why a target that has just been added, or one that is required, is not in the plan."""
+    names = night.missing(visits) + [night.targets.name[-1]] * (entry["kind"] == "add")
+    names = [name for name in names if name not in visits.name]
+    reasons = {own.name: own.reason for own in night.dropped(visits)} if names else {}
+    return [
+        f"{name} is not in the plan: {reasons[name]}."
+        for name in dict.fromkeys(names)
+        if name in reasons
+    ]
 
 
 def _sound(night: NightProblem, decisions: Decisions) -> bool:

@@ -32,7 +32,9 @@ def completed(entry: Entry, situation: Situation, advice: Advice, problem: SkyPr
         return entry
     visit, row = _visit_named(entry, situation, advice, problem)
     entry |= {"name": visit["name"], "target": row}
-    return entry if entry["kind"] == "skip" else entry | _as_made(entry, visit, situation, problem)
+    if entry["kind"] != "skip":
+        return entry | _as_made(entry, visit, situation, problem)
+    return entry | {"filter": visit["filter"]} if entry.get("filter") else entry
 
 
 def _visit_named(
@@ -75,15 +77,14 @@ def _as_made(entry: Entry, planned: Entry, situation: Situation, problem: SkyPro
         np.array([utc_s(planned["start_utc"]), utc_s(planned["end_utc"])]),
         time_of(entry),
     )
-    last_s = next(
-        (utc_s(own["visit"]["end_utc"]) for own in situation.entries[::-1] if "visit" in own),
-        -np.inf,
-    )
-    start_s = min(max(end_s - np.ptp(planned_s), last_s), end_s)
+    ends_s = (time_of(own) for own in situation.entries[::-1] if "visit" in own)
+    start_s = max(end_s - np.ptp(planned_s), next((s for s in ends_s if s <= end_s), -np.inf))
     telescope, time_s = problem.telescope, np.array([planned_s.mean(), (start_s + end_s) / 2])
     view = View.of(
         problem.calendar.sky, np.array(planned["ra_deg"]), np.array(planned["dec_deg"]), time_s
     )
+    if entry["kind"] == "done" and view.altitude_deg[1] < 0:
+        raise InputError(f"{entry['name']} was below the horizon then. Check the name and time.")
     name = band_named(telescope.bands, planned["filter"])
     band = telescope.bands[name] if name else band_like(telescope.bands, planned["filter"])
     then, now = view.tau_in(band) if problem.requests.full_sky else simple_tau(1.0, view.airmass)

@@ -14,6 +14,7 @@ from skysched.core.budget import Budget
 from skysched.core.times import DAY_S
 from skysched.formats.journal import Entry
 from skysched.model.calendar import night_of
+from skysched.model.constraints import Renumbered
 from skysched.model.history import Aim
 from skysched.model.matching import matched
 from skysched.model.targets import Targets
@@ -21,6 +22,7 @@ from skysched.model.visits import UNKNOWN, Visits
 from skysched.night.planners import greedy
 from skysched.night.problem import NightProblem
 from skysched.night.timing import NEVER
+from skysched.observing.night import unmet
 from skysched.observing.nowcast import Nowcast
 from skysched.observing.situation import Advice, Situation, added_by, time_of, utc_s, visits_in
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC
@@ -87,25 +89,28 @@ class SurveyPilot:
         self._first = Loop(
             survey.model, state._replace(log=state.log[:0]), dispatcher(survey.model)
         )
-        self._first.dispatcher.choose(
-            survey.model, self._first.state
-        )  # Its first forecast is slow.
+        # Its first forecast is slow.
+        self._first.dispatcher.choose(survey.model, self._first.state)
         self._kept = deque[tuple[int, Entry, Loop]](maxlen=_KEPT)
 
     def advise(self, situation: Situation, before: Advice | None) -> Advice:
-        return self.recall(situation)
+        advice, entry = self.recall(situation), situation.entries[-1]
+        if entry["kind"] == "add" and (night := self._added(situation)):
+            visits = night.replay(greedy.schedule(night, Budget(), 0))
+            return advice._replace(changes=unmet(night, visits, entry))
+        return advice
 
     def noted(self, advice: Advice) -> Entry:
         return {}
 
     def recall(self, situation: Situation) -> Advice:
         survey, spans = self.survey, self.survey.calendar.spans
-        span = min(
-            int(np.searchsorted(spans.closes, situation.time_s, "right")), len(spans.row) - 1
-        )
-        time_s = max(situation.time_s, float(spans.opens[span]))
-        if urgent := self._added(situation, time_s):
-            return urgent
+        span, time_s = self._next_time(situation)
+        if night := self._added(situation):
+            visits = night.replay(greedy.schedule(night, Budget(), 0))
+            soon = visits.start_s < np.append(time_s, visits.end_s)[:-1] + _SOON_S
+            if len(visits := visits.take(np.logical_and.accumulate(soon))):
+                return Advice(night, visits, night.columns(visits))
         visits = self.ahead(situation, time_s, situation.sky, _AHEAD)
         if not len(visits) and span + 1 < len(spans.row) and spans.closes[span] - time_s < _SOON_S:
             visits = self.ahead(situation, spans.opens[span + 1], situation.usual, _AHEAD)
@@ -192,8 +197,15 @@ class SurveyPilot:
         band = entry.get("visit", {}).get("filter", "")
         return int(matched(Visits.of(name=entry["name"], filter=band), targets).target[0])
 
-    def _added(self, situation: Situation, time_s: float) -> Advice | None:
-        """Targets of opportunity are outside the survey's plan, and come as soon as they can."""
+    def _next_time(self, situation: Situation) -> tuple[int, float]:
+        """The span of allocated time that is under way or comes next, and its first free moment."""
+        spans = self.survey.calendar.spans
+        span = int(np.searchsorted(spans.closes[:-1], situation.time_s, "right"))
+        return span, max(situation.time_s, float(spans.opens[span]))
+
+    def _added(self, situation: Situation) -> NightProblem | None:
+        """Tonight, for the targets of opportunity. They are outside the survey's plan."""
+        span, time_s = self._next_time(situation)
         survey, ended = self.survey, {entry["name"] for entry in situation.of_kind("skip")}
         lists = [
             added_by(entry, survey)
@@ -201,26 +213,21 @@ class SurveyPilot:
             if time_s - time_of(entry) < DAY_S
         ]
         lists = [own for own in lists if own.name[0] not in ended]
-        if not lists or time_s > survey.calendar.end_s - 1:
+        if not lists or time_s > survey.calendar.spans.closes[span] - 1:
             return None
         targets, recent = Targets.joined(lists), [e for e in situation.entries if "visit" in e]
         recent = [entry for entry in recent[:-1] if entry["name"] in set(targets.name)] + recent[
             -1:
         ]
-        night = NightProblem(
+        return NightProblem(
             targets,
             survey.telescope,
             night_of(survey.telescope.site, time_s),
             start=dt.datetime.fromtimestamp(time_s, dt.UTC),
+            windows=survey.calendar.spans.take(np.array([span])),
+            constraints=[Renumbered(limit, np.arange(0)) for limit in survey.constraints],
             done=visits_in(recent),
             sky=survey.sky,
             seeing_arcsec=situation.sky.seeing_arcsec,
             cloud_mag=situation.sky.effective_cloud_mag(time_s),
         )
-        visits = night.replay(greedy.schedule(night, Budget(), 0))
-        visits = visits.take(
-            np.logical_and.accumulate(
-                visits.start_s < np.append(time_s, visits.end_s)[:-1] + _SOON_S
-            )
-        )
-        return Advice(night, visits, night.columns(visits)) if len(visits) else None

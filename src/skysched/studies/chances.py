@@ -30,13 +30,13 @@ class Outcome(NamedTuple):
     solve_s: float
 
 
-def rehearsal(plan: Plan[CampaignProblem]) -> Callable[[int], Outcome]:
+def job_for(plan: Plan[CampaignProblem]) -> Callable[[int], Outcome]:
     """A job for each seed. It plays the rough plan, whose slews are the mean of the real one's."""
     campaign, visits, model = plan.problem, plan.visits, plan.problem.model
     moves_s = campaign.transitions_s(visits) - campaign.requests.acquisition_s[visits.target]
     moves_s = moves_s[1:][np.diff(campaign.night_of(visits.start_s)) == 0]
     diary = new_diary(model, float(moves_s.mean()) if len(moves_s) else model.least_transition_s)
-    guide = guide_of(model, campaign.prices.market, diary, 0)
+    guide = guide_of(model, campaign.prices.dual, diary, 0)
     allot(model, diary, guide, Budget(iterations=_CLEAR_ITERATIONS_A_VISIT * (len(visits) + 100)))
     origins_s = np.array([night.start_s for night in campaign.each_night])
     slots_s = origins_s[:, None] + diary.slot_s * (np.arange(diary.slots.shape[1]) + 0.5)

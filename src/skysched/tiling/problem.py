@@ -12,9 +12,9 @@ import numpy as np
 
 from skysched.core.arrays import Columns, Floats, Ints
 from skysched.core.errors import InputError
-from skysched.core.times import CLOCK, DAY_S, iso_utc, parse_time_s
+from skysched.core.times import DAY_S, iso_utc
 from skysched.core.windows import Windows
-from skysched.model.calendar import Calendar, calendar_of, coming_night, date_of, noon_s
+from skysched.model.calendar import Calendar, calendar_of
 from skysched.model.columns import with_exposure
 from skysched.model.limits import MeridianFlip
 from skysched.model.links import Lag
@@ -35,8 +35,9 @@ from skysched.tiling.laying import ever_up, laid
 from skysched.tiling.night import TileNight
 from skysched.tiling.offer import cover_and_offer
 from skysched.tiling.scoring import MAX_BANDS, Progress
+from skysched.tiling.span import ANYWHERE, MAX_HOURS, span_of
 
-MAX_HOURS, MAX_FIELDS = 96, 200_000
+MAX_FIELDS = 200_000
 _MOST_EXPLAINED = 15
 
 
@@ -53,13 +54,20 @@ class TilingProblem(SkyProblem):
     bands: Sequence[str] = ("r",)
     exposure_s: float | None = None
     min_gap_s: float = 0.0
-    hours: float = 24.0
+    hours: float | None = None
     done_camera: Camera | None = None
     pointings: Visits | None = None  # Without a grid, these may be observed too.
 
     def __post_init__(self) -> None:
         self._require_sound()
-        self.points, calendar = Points(self.skymap, self.camera), self._calendar()
+        if self.start is None and self.date is None and math.isnan(self.skymap.time_s):
+            self.start = "now"
+        windows = span_of(
+            self.telescope, self.skymap.time_s, self.date, self.start, self.end, self.hours
+        )
+        self.start = self.start and dt.datetime.fromtimestamp(windows.opens[0], dt.UTC)
+        calendar = calendar_of(self.telescope, None, None, self.windows or windows, ANYWHERE)
+        self.points = Points(self.skymap, self.camera)
         self._before = self._progress_before(calendar)
         fields = self.fields = self._fields(calendar)
         filters = np.array(list(dict.fromkeys(self.bands)), object)
@@ -220,8 +228,6 @@ class TilingProblem(SkyProblem):
             raise InputError(
                 f"The bands are {','.join(self.bands)!r}. Give 1 to {MAX_BANDS}, as g,r."
             )
-        if not 0 < self.hours <= MAX_HOURS:
-            raise InputError(f"That is {self.hours:g} hours. Give over 0 and up to {MAX_HOURS}.")
         if not 0 <= self.min_gap_s < 3600 * MAX_HOURS:
             raise InputError(
                 f"The least gap is {self.min_gap_s:g} s. Give 0 or more, within the time."
@@ -231,24 +237,6 @@ class TilingProblem(SkyProblem):
                 f"{self.grid.origin.source} has {len(self.grid):,} fields. Give 1 to "
                 f"{MAX_FIELDS:,}."
             )
-
-    def _calendar(self) -> Calendar:
-        """From the start given, or else from the date's noon, or the event, or now."""
-        site, nobody = self.telescope.site, Targets(ra_deg=[0], dec_deg=[0])
-        first_s = (
-            self.skymap.time_s if self.date is None else noon_s(site, date_of(site, self.date))
-        )
-        first_s = parse_time_s("now") if math.isnan(first_s) else first_s
-        if self.start is not None:
-            date = coming_night(site, iso_utc(first_s + DAY_S / 6).item())
-            first_s = (
-                calendar_of(self.telescope, date, 1, None, nobody).time_s(self.start, 0)
-                if CLOCK.fullmatch(str(self.start).strip())
-                else parse_time_s(self.start, site.zone)
-            )
-        self.start = self.start and dt.datetime.fromtimestamp(first_s, dt.UTC)
-        self.windows = self.windows or Windows.of(first_s, first_s + 3600 * self.hours)
-        return calendar_of(self.telescope, None, None, self.windows, nobody)
 
     def _progress_before(self, calendar: Calendar) -> Progress:
         """A pointing counts wherever it is, on the grid or off it."""
@@ -272,8 +260,10 @@ class TilingProblem(SkyProblem):
                     for key in ("ra_deg", "dec_deg")
                 },
             )
-        end_s = np.nan_to_num(
-            done.ends_s(self.telescope.instrument.readout_s), nan=calendar.start_s - DAY_S
+        end_s = done.ends_s(self.telescope.instrument.readout_s)
+        early, end_s = (
+            end_s < self.skymap.time_s,
+            np.nan_to_num(end_s, nan=calendar.start_s - DAY_S),
         )
         done = replace(
             done,
@@ -281,7 +271,9 @@ class TilingProblem(SkyProblem):
             end_s=end_s,
             filter=np.array([spelt.get(own.lower(), own) for own in done.filter], object),
         )
-        done = done.take((done.tau != 0) & ~(done.end_s > calendar.time_s(self.start, 0) + 1))
+        done = done.take(
+            (done.tau != 0) & ~early & ~(done.end_s > calendar.time_s(self.start, 0) + 1)
+        )
         points = copy.copy(self.points)
         points.camera = self.done_camera or self.camera
         held = points.held_by(done.ra_deg, done.dec_deg)
@@ -289,9 +281,8 @@ class TilingProblem(SkyProblem):
         progress.had_s[held.take(np.flatnonzero(done.filter == "")).members] = -np.inf
         known = np.isin(done.filter, [*self.bands, ""])
         self._notes = [f"Pointings counted as done: {known.sum():,}."]
-        self._notes += [f"Pointings in other bands do not count: {(~known).sum():,}."] * (
-            not known.all()
-        )
+        for kind, count in ("in other bands", sum(~known)), ("before the event", sum(early)):
+            self._notes += [f"Pointings {kind} do not count: {count:,}."] * bool(count)
         return progress.after(done, held)[0]
 
     def _tiles_that_fit(self, calendar: Calendar) -> int:

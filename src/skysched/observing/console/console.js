@@ -97,7 +97,8 @@ document.addEventListener("submit", async (submitted) => {
   submitted.preventDefault();
   const form = submitted.target, event = { kind: form.dataset.kind };
   for (const [key, text] of new FormData(form)) {
-    if (text) event[key] = form.elements[key].type === "number" ? Number(text) : text;
+    if (key === "ra" && /^[\d.]+$/.test(text.trim())) event.ra_deg = text;
+    else if (text) event[key] = form.elements[key].type === "number" ? Number(text) : text;
   }
   if (await send(event)) {
     form.reset();

@@ -8,7 +8,7 @@ share S_p, at a price μ_p ≥ 0. What remains is a subproblem for each request:
 A visit earns e, or βe beyond its share; c is the time charged to that share, and the integral runs
 over the visit and the least transition. The inner maximum keeps the request's counts and gaps.
 Every g is a bound. Prices follow an incremental subgradient method (Nedić & Bertsekas 2001):
-each request raises them by what it buys, so that the next one looks elsewhere.
+each request raises them by what it takes, so that the next one looks elsewhere.
 """
 
 import math
@@ -29,7 +29,7 @@ _WORK, _PASSES = 6e5, (50, 120)  # Passes × requests × nights, and the limits 
 _OFFER = [("way", "i8"), ("start_s", "f8")]
 
 
-class Market(NamedTuple):
+class Dual(NamedTuple):
     price: Floats  # By night and step.
     paid: Floats  # Its integral, up to each step.
     share_price: Floats
@@ -46,13 +46,13 @@ class Market(NamedTuple):
 
 class Prices(NamedTuple):
     bound: float  # Negative where the required visits cannot all fit.
-    market: Market
+    dual: Dual
 
 
 def prices_of(model: Model) -> Prices:
     (nights, steps), wants = model.capacity_s.shape, model.wants
     most = int(max(min(wants.nights.max(), nights), wants.most.max()))
-    market = Market(
+    dual = Dual(
         np.zeros((nights, steps)),
         np.zeros((nights, steps + 1)),
         np.zeros(len(model.allotted_s)),
@@ -65,28 +65,28 @@ def prices_of(model: Model) -> Prices:
         *np.zeros((2, most), int),
     )
     random, order = np.random.default_rng(0), np.flatnonzero(wants.nights > 0)
-    passes = int(np.clip(_WORK / market.profit.size, *_PASSES))
-    unpriced, rate = _value(model, market, order), typical_rate(model)
-    market.price[:] = 0.2 * rate * (model.capacity_s > 0)
-    mean, mean_share = np.zeros_like(market.price), np.zeros_like(market.share_price)
+    passes = int(np.clip(_WORK / dual.profit.size, *_PASSES))
+    unpriced, rate = _value(model, dual, order), typical_rate(model)
+    dual.price[:] = 0.2 * rate * (model.capacity_s > 0)
+    mean, mean_share = np.zeros_like(dual.price), np.zeros_like(dual.share_price)
     for done, pace in enumerate(np.geomspace(_FIRST_RATE, _LAST_RATE, passes)):
         level = max(
-            float(np.average(market.price, weights=model.capacity_s)), 0.02 * rate * model.beyond
+            float(np.average(dual.price, weights=model.capacity_s)), 0.02 * rate * model.beyond
         )
-        step = pace * (market.price + 1.5 * level) / STEP_S
-        share_step = pace * (market.share_price + 0.2 * rate) / (model.allotted_s + STEP_S)
-        _trade(
+        step = pace * (dual.price + 1.5 * level) / STEP_S
+        share_step = pace * (dual.share_price + 0.2 * rate) / (model.allotted_s + STEP_S)
+        _subgradient_pass(
             model,
-            market,
+            dual,
             random.permutation(order),
             step,
             share_step * (model.beyond < 1),
             5 * pace if done % _ALL_EVERY else np.inf,
         )
-        mean += _NEWEST * (market.price - mean)
-        mean_share += _NEWEST * (market.share_price - mean_share)
-    market.price[:], market.share_price[:] = mean, mean_share
-    return Prices(min(unpriced, _value(model, market, order)), market)
+        mean += _NEWEST * (dual.price - mean)
+        mean_share += _NEWEST * (dual.share_price - mean_share)
+    dual.price[:], dual.share_price[:] = mean, mean_share
+    return Prices(min(unpriced, _value(model, dual, order)), dual)
 
 
 def typical_rate(model: Model) -> float:
@@ -101,108 +101,108 @@ def typical_rate(model: Model) -> float:
     return float(rate[order[last]]) or 1.0
 
 
-def _value(model: Model, market: Market, order: Ints) -> float:
-    market.paid[:, 1:] = STEP_S * market.price.cumsum(axis=1)
-    value = (market.price * model.capacity_s).sum() + (market.share_price * model.allotted_s).sum()
-    return float(value + _total_profit(model, market, order))
+def _value(model: Model, dual: Dual, order: Ints) -> float:
+    dual.paid[:, 1:] = STEP_S * dual.price.cumsum(axis=1)
+    value = (dual.price * model.capacity_s).sum() + (dual.share_price * model.allotted_s).sum()
+    return float(value + _total_profit(model, dual, order))
 
 
 @kernel
-def _total_profit(model: Model, market: Market, order: Ints) -> float:
+def _total_profit(model: Model, dual: Dual, order: Ints) -> float:
     total = 0.0
     for request in order:
-        number = _choose_nights(model, market, request, math.inf)
-        total += market.totals[number, len(model.numbers)]
+        number = _choose_nights(model, dual, request, math.inf)
+        total += dual.totals[number, len(model.numbers)]
     return total
 
 
 @kernel
-def _trade(
-    model: Model, market: Market, order: Ints, step: Floats, share_step: Floats, margin: float
+def _subgradient_pass(
+    model: Model, dual: Dual, order: Ints, step: Floats, share_step: Floats, margin: float
 ) -> None:
     """One pass. The prices fall by their supply in a few parts, as the requests go by."""
     parts = min(len(order), 4)
     for part in range(parts):
         for night in range(len(model.numbers)):
             for own in range(step.shape[1]):
-                market.price[night, own] -= step[night, own] * model.capacity_s[night, own] / parts
-            _integrate(market, night)
+                dual.price[night, own] -= step[night, own] * model.capacity_s[night, own] / parts
+            _integrate(dual, night)
         for programme in range(len(share_step)):
-            market.share_price[programme] -= (
+            dual.share_price[programme] -= (
                 share_step[programme] * model.allotted_s[programme] / parts
             )
         for request in order[part::parts]:
-            for night in market.nights[: _choose_nights(model, market, request, margin)]:
-                for own in market.visits[: _choose_visits(model, market, request, night)]:
-                    _buy(model, market, night, market.offers[own], step, share_step)
-                _integrate(market, night)
+            for night in dual.nights[: _choose_nights(model, dual, request, margin)]:
+                for own in dual.visits[: _choose_visits(model, dual, request, night)]:
+                    _add_usage(model, dual, night, dual.offers[own], step, share_step)
+                _integrate(dual, night)
     for night in range(len(model.numbers)):
         for own in range(step.shape[1]):
-            market.price[night, own] = max(market.price[night, own], 0.0)
+            dual.price[night, own] = max(dual.price[night, own], 0.0)
     for programme in range(len(share_step)):
-        market.share_price[programme] = max(market.share_price[programme], 0.0)
+        dual.share_price[programme] = max(dual.share_price[programme], 0.0)
 
 
 @inlined
-def _integrate(market: Market, night: int) -> None:
-    for step in range(market.price.shape[1]):
-        market.paid[night, step + 1] = market.paid[night, step] + STEP_S * max(
-            market.price[night, step], 0.0
+def _integrate(dual: Dual, night: int) -> None:
+    for step in range(dual.price.shape[1]):
+        dual.paid[night, step + 1] = dual.paid[night, step] + STEP_S * max(
+            dual.price[night, step], 0.0
         )
 
 
 @inlined
-def _buy(
-    model: Model, market: Market, night: int, offer: Record, step: Floats, share_step: Floats
+def _add_usage(
+    model: Model, dual: Dual, night: int, offer: Record, step: Floats, share_step: Floats
 ) -> None:
     way = model.ways[offer.way]
     begin_s = offer.start_s - way.acquisition_s
     end_s = offer.start_s + model.length_s[offer.way, night] + model.least_transition_s
     for own in range(int(begin_s / STEP_S), min(int(end_s / STEP_S) + 1, step.shape[1])):
         used_s = min(end_s, (own + 1) * STEP_S) - max(begin_s, own * STEP_S)
-        market.price[night, own] += step[night, own] * used_s
+        dual.price[night, own] += step[night, own] * used_s
     programme, gain = (
         model.wants[way.request].programme,
         earned(model, offer.way, night, offer.start_s),
     )
-    if gain * (1 - model.beyond) > market.share_price[programme] * way.charged_s:
-        market.share_price[programme] += share_step[programme] * way.charged_s
+    if gain * (1 - model.beyond) > dual.share_price[programme] * way.charged_s:
+        dual.share_price[programme] += share_step[programme] * way.charged_s
 
 
 @subroutine
-def _choose_nights(model: Model, market: Market, request: int, margin: float) -> int:
-    want, profit, count = model.wants[request], market.profit[request], len(model.numbers)
-    least = market.threshold[request] - margin * want.most * (
+def _choose_nights(model: Model, dual: Dual, request: int, margin: float) -> int:
+    want, profit, count = model.wants[request], dual.profit[request], len(model.numbers)
+    least = dual.threshold[request] - margin * want.most * (
         model.ways[want.first_way].worth + 1e-300
     )
     for night in range(count):
         if margin == math.inf or profit[night] >= least:
-            number = _choose_visits(model, market, request, night)
-            profit[night] = market.totals[number, len(market.gains)] if number else -math.inf
+            number = _choose_visits(model, dual, request, night)
+            profit[night] = dual.totals[number, len(dual.gains)] if number else -math.inf
     number = best_spaced(
         profit,
         model.numbers,
         want.gap_d,
         want.nights * want.required,
         want.nights,
-        market.totals,
-        market.nights,
+        dual.totals,
+        dual.nights,
     )
     full = number == want.nights
-    market.threshold[request] = (
-        market.totals[number, count] - market.totals[number - 1, count] if full else 0.0
+    dual.threshold[request] = (
+        dual.totals[number, count] - dual.totals[number - 1, count] if full else 0.0
     )
     return number
 
 
 @subroutine
-def _choose_visits(model: Model, market: Market, request: int, night: int) -> int:
+def _choose_visits(model: Model, dual: Dual, request: int, night: int) -> int:
     """The steps of a request's best visits in a night; none if too few fit."""
     want, shortest_s = model.wants[request], math.inf
-    for step in range(len(market.gains)):
-        market.gains[step] = -math.inf
+    for step in range(len(dual.gains)):
+        dual.gains[step] = -math.inf
     for way in range(want.first_way, want.stop_way):
-        if appraise(model, market, way, night):
+        if appraise(model, dual, way, night):
             shortest_s = min(shortest_s, model.length_s[way, night])
     if shortest_s == math.inf:
         return 0
@@ -210,18 +210,16 @@ def _choose_visits(model: Model, market: Market, request: int, night: int) -> in
     alone = want.stop_way - want.first_way == 1 and model.ways[want.first_way].legs == 1
     gap = int((shortest_s + want.min_gap_s * alone) / STEP_S)
     fewest, most = visits_wanted(want, night)
-    number = best_spaced(
-        market.gains, market.steps, gap, fewest, most, market.totals, market.visits
-    )
+    number = best_spaced(dual.gains, dual.steps, gap, fewest, most, dual.totals, dual.visits)
     return number * (number >= fewest)
 
 
 @subroutine
-def appraise(model: Model, market: Market, way: int, night: int) -> bool:
+def appraise(model: Model, dual: Dual, way: int, night: int) -> bool:
     """Raise each step's gain to that of this way's best start in it. False if it has none."""
-    own, paid, (first, stop) = model.ways[way], market.paid[night], spans_of(model, way, night)
+    own, paid, (first, stop) = model.ways[way], dual.paid[night], spans_of(model, way, night)
     before_s, after_s = own.acquisition_s, model.length_s[way, night] + model.least_transition_s
-    charge = max(market.share_price[model.wants[own.request].programme], 0.0) * own.charged_s
+    charge = max(dual.share_price[model.wants[own.request].programme], 0.0) * own.charged_s
     begins_s, ends_s = before_s % STEP_S, -after_s % STEP_S  # Past an edge, to meet one.
     several = model.wants[own.request].most > 1
     for span in range(first, stop):
@@ -236,19 +234,19 @@ def appraise(model: Model, market: Market, way: int, night: int) -> bool:
                     gain, last_s = earned(model, way, night, start_s), start_s
                     gain = max(gain - charge, gain * model.beyond)
                     gain -= along(paid, start_s + after_s) - along(paid, start_s - before_s)
-                    if gain > market.gains[step]:
-                        market.gains[step] = gain
-                        market.offers[step].way, market.offers[step].start_s = way, start_s
+                    if gain > dual.gains[step]:
+                        dual.gains[step] = gain
+                        dual.offers[step].way, dual.offers[step].start_s = way, start_s
     return stop > first
 
 
 @kernel
-def fill_regrets(model: Model, market: Market, night: int, regret: Floats) -> None:
+def fill_regrets(model: Model, dual: Dual, night: int, regret: Floats) -> None:
     """By step and way: what a visit that starts there would lose, a second, against its best."""
     for way, own in enumerate(model.ways):
-        for step in range(len(market.gains)):
-            market.gains[step] = -math.inf
-        appraise(model, market, way, night)
-        best = market.threshold[own.request] / model.wants[own.request].most
-        for step in range(len(market.gains)):
-            regret[step, way] = (best - market.gains[step]) / own.charged_s
+        for step in range(len(dual.gains)):
+            dual.gains[step] = -math.inf
+        appraise(model, dual, way, night)
+        best = dual.threshold[own.request] / model.wants[own.request].most
+        for step in range(len(dual.gains)):
+            regret[step, way] = (best - dual.gains[step]) / own.charged_s

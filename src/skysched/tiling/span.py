@@ -1,0 +1,45 @@
+"""The hours in which a map is to be covered."""
+
+import math
+
+from skysched.core.errors import InputError
+from skysched.core.times import CLOCK, DAY_S, TimeLike, format_time, iso_utc, parse_time_s
+from skysched.core.windows import Windows
+from skysched.model.calendar import calendar_of, coming_night, date_of, noon_s
+from skysched.model.targets import Targets
+from skysched.telescope.description import Telescope
+
+MAX_HOURS = 96
+ANYWHERE = Targets(ra_deg=[0], dec_deg=[0])  # For a calendar that is made before the tiles are.
+
+
+def span_of(
+    telescope: Telescope,
+    event_s: float,
+    date: TimeLike,
+    start: TimeLike,
+    end: TimeLike,
+    hours: float | None,
+) -> Windows:
+    """From the start, or else the date's noon, or the event, or now. Never before the event."""
+    site = telescope.site
+    first_s = event_s if date is None else noon_s(site, date_of(site, date))
+    first_s = parse_time_s("now") if math.isnan(first_s) else first_s
+    if _is_clock(start):
+        night = coming_night(site, iso_utc(first_s + DAY_S / 6).item())
+        first_s = calendar_of(telescope, night, 1, None, ANYWHERE).time_s(start, 0)
+    elif start is not None:
+        first_s = parse_time_s(start, site.zone)
+    if hours is None:
+        dated = end is not None and not _is_clock(end)
+        hours = (parse_time_s(end, site.zone) - first_s) / 3600 if dated else 24
+    if not 0 < hours <= MAX_HOURS:
+        raise InputError(f"That is {hours:g} hours. Give over 0 and up to {MAX_HOURS}.")
+    if (last_s := first_s + 3600 * hours) <= event_s:
+        when = format_time(event_s, pattern="%Y-%m-%d %H:%M")
+        raise InputError(f"The event was at {when} UT, after the time given. Give a later one.")
+    return Windows.of(max(first_s, event_s), last_s)  # An event's NaN loses to the first.
+
+
+def _is_clock(time: TimeLike) -> bool:
+    return time is not None and bool(CLOCK.fullmatch(str(time).strip()))
