@@ -133,7 +133,10 @@ def test_a_fuzzed_map_gives_a_plan_or_our_own_error(multiorder, edits, tmp_path_
 
 @pytest.fixture(scope="module")
 def journal(tmp_path_factory):
-    night, path = keck_night(), tmp_path_factory.mktemp("sound") / "night.journal"
+    night, path = (
+        Night(read_targets(EXAMPLES / "messier.csv"), KECK, "2027-02-06"),
+        tmp_path_factory.mktemp("sound") / "night.journal",
+    )
     with LivePlan(night, path, now="2027-02-07T05:00") as live:
         for kind in ("done", "failed", "skip"):
             live.record(kind, name=live.visits.name[0], time_utc="2027-02-07T06:00")

@@ -3,7 +3,7 @@ import pytest
 from skysched import Campaign, InputError, Night, Targets, read_log, realise, solve
 from skysched.formats.programmes import read_programmes
 
-LONG = Targets(name=[*"abc"], ra_deg=140, dec_deg=20, exposure_s=18000)
+LONG = Targets(name=[*"abc"], ra_deg=[140] * 3, dec_deg=[20] * 3, exposure_s=18000)
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,9 @@ def test_planning_the_last_night_again_replaces_its_starlist(tmp_path):
 def test_a_night_has_no_realisations():
     with pytest.raises(InputError, match="a survey or a campaign"):
         realise(Night(LONG, "keck1", "2027-02-06"), 2)
+
+
+def test_whole_nights_and_timed_windows_share_a_file(saved):
+    path = saved("start,end\n2027-02-05,2027-02-06\n2027-02-11T10:30,2027-02-11T16:00\n", "w.csv")
+    nights = Campaign(LONG, "keck1", windows=path).each_night
+    assert [str(night.date) for night in nights] == ["2027-02-05", "2027-02-06", "2027-02-10"]

@@ -321,7 +321,7 @@ class Eastern(Constraint):
 
 
 def run_of(**options):
-    targets = random_targets(40, 0, ra_deg=np.linspace(80, 200, 40), dec_deg=20, exposure_s=3000)
+    targets = random_targets(40, 0, ra_deg=np.linspace(120, 200, 40), dec_deg=20, exposure_s=3000)
     targets = targets.changed(priority=np.arange(1.0, 41), required=np.arange(40) == 0)
     return Campaign(targets, "keck1", "2027-02-06", 3, **options)
 
@@ -357,7 +357,9 @@ def test_a_survey_says_why_it_cannot_take_an_added_target():
 
 
 def test_skipping_one_filter_keeps_the_other():
-    targets = Targets(name=["a", "a"], ra_deg=150, dec_deg=20, exposure_s=60, filter=["g", "r"])
+    targets = Targets(
+        name=["a", "a"], ra_deg=[150] * 2, dec_deg=[20] * 2, exposure_s=60, filter=["g", "r"]
+    )
     live = LivePlan(Night(targets, "keck1", "2027-02-06"), now=DUSK)
     live.record("skip", name="a", filter="g", time_utc=DUSK)
     assert list(live.visits.filter) == ["r"]

@@ -64,12 +64,12 @@ def test_names_are_drawn_as_text(night_plan, tmp_path):
 
 
 def test_the_figure_draws_each_visit_at_its_altitude(night_plan):
-    lines = night_plan.figure().subfigs[0].axes[0].lines
+    lines = night_plan.figure().subfigs[0].axes[0].lines[1:]
     middles = np.concatenate(
         [
             line.get_ydata().reshape(-1, 9)[:, 3:5].mean(1)
-            for line in lines[1:]
-            if line.get_color() != "0.8"
+            for line in lines
+            if line.get_linewidth() > 3
         ]
     )
     assert np.sort(middles) == pytest.approx(np.sort(night_plan.columns["altitude_deg"]), abs=0.1)

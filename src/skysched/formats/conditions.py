@@ -35,10 +35,15 @@ def read_windows(source: Source, site: Site | None = None) -> Windows:
     """
     reading = Reading(source, (h.START, h.END, h.DATE), [(h.START, h.END)], Options(site=site))
     opens_s, closes_s = reading.times_s(h.START), reading.times_s(h.END)
-    written = "".join(cell for column in reading.used.values() for cell in column.cells)
-    dates = ":" not in written and not written.replace(".", "").isdigit()  # And so not MJDs.
-    if site and dates and (np.append(opens_s, closes_s) % DAY_S == 0).all():
-        opens_s, closes_s = _noons_s(site, opens_s), _noons_s(site, closes_s) + DAY_S
+    rows = zip(*(column.cells for column in reading.used.values()), strict=True)
+    # Digits alone are an MJD.
+    dates = np.array(
+        [":" not in t and not t.replace(".", "").isdigit() for t in map("".join, rows)], bool
+    )
+    dates &= (opens_s % DAY_S == 0) & (closes_s % DAY_S == 0)
+    if site:
+        opens_s[dates] = _noons_s(site, opens_s[dates])
+        closes_s[dates] = _noons_s(site, closes_s[dates]) + DAY_S
     reading.sheet.fault(
         closes_s <= opens_s, "the window ends before it begins; give the end its own date"
     )

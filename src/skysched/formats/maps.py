@@ -50,6 +50,7 @@ def read_healpix(path: str | Path) -> SkyMap:
         TypeError,
         StopIteration,
         zlib.error,
+        fits.VerifyError,
     ) as problem:
         reason = (
             f"it has no {problem}"

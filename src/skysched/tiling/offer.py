@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints
+from skysched.core.arrays import Floats, Ints, Mask
 from skysched.core.windows import Windows
 from skysched.tiling.bound import Cover
 from skysched.tiling.cover import Holdings, patches_of
@@ -24,6 +24,12 @@ class Offer(NamedTuple):
     rows: Ints  # Of the tiling's list.
     visits: Ints  # By each of those.
     ready_s: Floats  # By tile: the end of the least gap after what was done before.
+
+    def without(self, taken: Mask) -> Offer:
+        """The same tiles, once some have been observed."""
+        probability = self.probability.copy()
+        probability[self.patches.take(np.flatnonzero(taken)).members] = 0
+        return self._replace(probability=probability)
 
 
 def cover_and_offer(

@@ -17,6 +17,7 @@ from skysched.tiling.choosing import Covering, Tiles, anneal_cover, fill, new_co
 from skysched.tiling.night import TileNight
 from skysched.tiling.offer import Offer
 from skysched.tiling.problem import TilingProblem
+from skysched.tiling.span import Sitting, sittings
 
 _TEMPERATURES = 0.15, 0.005  # In what a poor chosen tile adds.
 _TIME_PRICE = 0.35  # Likewise, for the time that a tile takes.
@@ -37,11 +38,38 @@ def greedy(tiling: TilingProblem, budget: Budget, seed: int) -> Decisions:
 
 
 def _planned(tiling: TilingProblem, budget: Budget, seed: int, searching: bool) -> Decisions:
+    """Night by night: the source fades, so its colour needs both bands in one."""
     offer = tiling.offer
     if not len(offer.rows):
         return Decisions.without_waiting(offer.rows)
-    night = tiling.night(offer.rows, offer.visits)
-    model, tiles = night.model, _tiles(night, offer)
+    bands, spans, found = len(tiling.bands), tiling.calendar.spans, []
+    tile_s = (bands - 1) * tiling.min_gap_s + bands * float(np.median(tiling.length_s))
+    for sitting in sittings(tiling.calendar, tile_s):
+        left = spans.clipped(sitting[0], np.nan)
+        share = left.clipped(np.nan, sitting[1]).lengths.sum() / left.lengths.sum()
+        own = Budget(
+            budget.time_limit_s and max(share * budget.remaining_s, 0.05),
+            budget.iterations,
+            budget.workers,
+        )
+        found.append(_in_one(tiling, offer, sitting, own, seed, searching))
+        offer = offer.without(np.isin(offer.fields, tiling.field[found[-1].target]))
+    return Decisions._make(map(np.concatenate, zip(*found, strict=True)))
+
+
+def _in_one(
+    tiling: TilingProblem,
+    offer: Offer,
+    sitting: Sitting,
+    budget: Budget,
+    seed: int,
+    searching: bool,
+) -> Decisions:
+    night = tiling.night(offer.rows, offer.visits, sitting)
+    model, tiles = (
+        night.model,
+        _tiles(night, offer, _NEGLIGIBLE * tiling.probability[offer.fields].max()),
+    )
     if not len(observable(model)):
         return Decisions.without_waiting(offer.rows[:0])
     own = tiles.patches.totals(tiles.probability)
@@ -63,11 +91,13 @@ def _planned(tiling: TilingProblem, budget: Budget, seed: int, searching: bool) 
     chosen = route.decisions(model)
     chosen = chosen._replace(target=offer.rows[chosen.target])
     return (
-        _likeliest_first(tiling, chosen, budget, seed, searching) if len(chosen.target) else chosen
+        _likeliest_first(tiling, chosen, sitting, budget, seed, searching)
+        if len(chosen.target)
+        else chosen
     )
 
 
-def _tiles(night: TileNight, offer: Offer) -> Tiles:
+def _tiles(night: TileNight, offer: Offer, least_gain: float) -> Tiles:
     model, count = night.model, len(offer.fields)
     of_node = np.searchsorted(offer.fields, night.field[model.nodes.target[:-1]])
     slot = np.unique(model.nodes.slot[:-1])
@@ -77,10 +107,7 @@ def _tiles(night: TileNight, offer: Offer) -> Tiles:
     earliest_end_s, latest_start_s = reach_s(model, nodes)
     np.minimum.at(spans_s[:, 0], of_node[nodes], earliest_end_s - 2 * model.nodes.shortest_s[nodes])
     np.maximum.at(spans_s[:, 1], of_node[nodes], latest_start_s + model.nodes.shortest_s[nodes])
-    holders, least = (
-        offer.patches.inverse(len(offer.probability)),
-        _NEGLIGIBLE * offer.patches.totals(offer.probability).max(),
-    )
+    holders = offer.patches.inverse(len(offer.probability))
     return Tiles(
         slots,
         np.append(of_node, ABSENT),
@@ -88,7 +115,7 @@ def _tiles(night: TileNight, offer: Offer) -> Tiles:
         holders,
         offer.probability,
         spans_s,
-        float(least),
+        float(least_gain),
     )
 
 
@@ -131,10 +158,15 @@ def _annealed(
 
 
 def _likeliest_first(
-    tiling: TilingProblem, chosen: Decisions, budget: Budget, seed: int, searching: bool
+    tiling: TilingProblem,
+    chosen: Decisions,
+    sitting: Sitting,
+    budget: Budget,
+    seed: int,
+    searching: bool,
 ) -> Decisions:
     rows, visits = np.unique(chosen.target, return_counts=True)
-    night = tiling.night(rows, visits)
+    night = tiling.night(rows, visits, sitting)
     night.sketch = Decisions.without_waiting(np.searchsorted(rows, chosen.target))
     budgeted = night.telescope.limits.max_filter_changes is not None
     if not (searching or budgeted):

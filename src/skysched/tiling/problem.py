@@ -35,7 +35,7 @@ from skysched.tiling.laying import ever_up, laid
 from skysched.tiling.night import TileNight
 from skysched.tiling.offer import cover_and_offer
 from skysched.tiling.scoring import MAX_BANDS, Progress
-from skysched.tiling.span import ANYWHERE, MAX_HOURS, span_of
+from skysched.tiling.span import ANYWHERE, MAX_HOURS, Sitting, span_of
 
 MAX_FIELDS = 200_000
 _MOST_EXPLAINED = 15
@@ -77,7 +77,9 @@ class TilingProblem(SkyProblem):
         )
         lag, mount = Lag(self.field, self.targets.min_gap_s), mount_of(self.telescope)
         flips = [MeridianFlip(np.zeros(len(self.field), bool))] * (mount.flip_s > 0)
+        date = self.date
         self._resume(calendar, lag, *flips)
+        self.date = date  # Or a changed copy would start at that night's noon.
         self.origin_s, self._held = (
             self.calendar.start_s,
             self.points.held_by(fields.ra_deg, fields.dec_deg),
@@ -120,13 +122,14 @@ class TilingProblem(SkyProblem):
     def redrawn(self, seed: int) -> Self:
         return self
 
-    def night(self, rows: Ints, visits: Ints, strict: bool = True) -> TileNight:
-        """For so many visits to each of some rows. If `strict`, they wait out the earlier gaps."""
+    def night(self, rows: Ints, visits: Ints, sitting: Sitting | None = None) -> TileNight:
+        """For so many visits to each of some rows. In a sitting, they wait out the earlier gaps."""
         field, calendar = self.field[rows], self.calendar
         own = self._windows(rows)
-        ready_s = np.full(len(self.fields), np.nan)
-        ready_s[self.offer.fields] = self.offer.ready_s if strict else np.nan
-        own = own.clipped(ready_s[self.field[own.row]], np.nan)
+        if sitting:
+            ready_s = np.full(len(self.fields), sitting[0])
+            ready_s[self.offer.fields] = np.fmax(self.offer.ready_s, sitting[0])
+            own = own.clipped(ready_s[self.field[own.row]], sitting[1])
         recent = self.aim and self.aim.leave_s > calendar.start_s - DAY_S / 6
         return TileNight(
             self.targets.take(rows, visits=visits, priority=1),
@@ -147,7 +150,7 @@ class TilingProblem(SkyProblem):
         if not len(target):
             return self.requests.visits(target, not_before_s, not_before_s)
         rows, place, visits = np.unique(target, return_inverse=True, return_counts=True)
-        made = self.night(rows, visits, False).replay(Decisions(place, not_before_s))
+        made = self.night(rows, visits).replay(Decisions(place, not_before_s))
         return replace(made, target=target, name=self.targets.name[target])
 
     def assessed(self, visits: Visits) -> Visits:
@@ -297,11 +300,11 @@ class TilingProblem(SkyProblem):
                 raise InputError("A tile needs an exposure. Give `exposure_s=SECONDS`.")
             wanted = ~self._before.finished & ever_up(self.points, self.telescope, calendar)
             places = np.array(laid(self.points, wanted, self._tiles_that_fit(calendar)))
-            if self.pointings:
-                given = np.array([self.pointings.ra_deg, self.pointings.dec_deg])
-                places = np.hstack(
-                    [np.unique(given[:, np.isfinite(given.sum(axis=0))], axis=1), places]
-                )
+            # A tile that has had one band is best finished where it is.
+            known = [self.pointings, None if self.done_camera else self.done]
+            given = np.hstack([places[:, :0], *([own.ra_deg, own.dec_deg] for own in known if own)])
+            given = np.unique(given[:, np.isfinite(given.sum(axis=0))], axis=1)
+            places = np.hstack([given, places])
             grid = Targets(
                 ra_deg=places[0],
                 dec_deg=places[1],

@@ -2,15 +2,19 @@
 
 import math
 
+import numpy as np
+
 from skysched.core.errors import InputError
 from skysched.core.times import CLOCK, DAY_S, TimeLike, format_time, iso_utc, parse_time_s
 from skysched.core.windows import Windows
-from skysched.model.calendar import calendar_of, coming_night, date_of, noon_s
+from skysched.model.calendar import Calendar, calendar_of, coming_night, date_of, noon_s
 from skysched.model.targets import Targets
 from skysched.telescope.description import Telescope
 
 MAX_HOURS = 96
 ANYWHERE = Targets(ra_deg=[0], dec_deg=[0])  # For a calendar that is made before the tiles are.
+
+type Sitting = tuple[float, float]  # Its start and its end.
 
 
 def span_of(
@@ -43,3 +47,12 @@ def span_of(
 
 def _is_clock(time: TimeLike) -> bool:
     return time is not None and bool(CLOCK.fullmatch(str(time).strip()))
+
+
+def sittings(calendar: Calendar, tile_s: float) -> list[Sitting]:
+    """The nights, in which a tile has all its bands. One too short for that joins the next."""
+    found, spans, opens_s = list[Sitting](), calendar.spans, calendar.start_s
+    for night in np.unique(numbers := calendar.night_number(spans.opens)):
+        if spans.lengths[numbers == night].sum() > 2 * tile_s:
+            found.append((opens_s, opens_s := float(spans.closes[numbers == night][-1])))
+    return [*found[:-1], (found[-1][0] if found else calendar.start_s, calendar.end_s)]
