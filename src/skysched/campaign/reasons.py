@@ -98,7 +98,8 @@ def _against_the_calendar(want: Record, had: int, up: int, could: int) -> tuple[
         apart = f", {format_duration(want.min_gap_s)} apart" * bool(want.min_gap_s)
         return "cadence cannot fit", f"no night has room for {want.fewest} visits{apart}"
     apart = f", which must be {want.gap_d} apart" * bool(want.gap_d > 1)
+    apart += f", and each needs room for {want.fewest} visits" * bool(want.fewest > 1)
     return (
         "cadence cannot fit",
-        f"{got}; it can be observed on {up} of those left{apart}".removeprefix("; "),
+        f"{got}; it is up on {up} of those left{apart}".removeprefix("; "),
     )

@@ -78,7 +78,7 @@ class Draws:
             )
         if self.write_nights and not output.json:
             printing.say(
-                f"The first {counted(self.write_nights, 'night')}: {counted(len(part), 'visit')}."
+                f"Written: {counted(len(part), 'visit')}, in {counted(self.write_nights, 'night')}."
             )
 
 

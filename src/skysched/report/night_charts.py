@@ -11,6 +11,7 @@ from skysched.model.calendar import Calendar
 from skysched.model.limits import mount_limits
 from skysched.model.visits import Visits
 from skysched.night.notes import almanac
+from skysched.report.axes import band_colours
 from skysched.report.page import Axes, Canvas, Chart
 from skysched.sky.brightness import SunAndMoon
 from skysched.sky.ephemeris import Pointing
@@ -79,12 +80,12 @@ def draw_altitudes(track: Track, canvas: Canvas, named: slice | None = None) -> 
         axes.plot(time_s, track.pointing(time_s).altitude_deg.clip(0).T, color="0.8", linewidth=0.6)
     during_s = np.linspace(visits.start_s, visits.end_s, 8, axis=1)
     altitude_deg = track.pointing(during_s).altitude_deg
-    for number, band in enumerate(sorted(set(visits.filter))):
+    for band in (colours := band_colours(visits.filter)):
         own = visits.filter == band
         strokes = _strokes(during_s[own]), _strokes(altitude_deg[own])
         axes.plot(
             *strokes,
-            c=f"C{number}",
+            c=colours[band],
             linewidth=3.5,
             solid_capstyle="round",
             label=f" {band or 'Visits'}",

@@ -17,12 +17,13 @@ from skysched.tiling.choosing import Covering, Tiles, anneal_cover, fill, new_co
 from skysched.tiling.night import TileNight
 from skysched.tiling.offer import Offer
 from skysched.tiling.problem import TilingProblem
-from skysched.tiling.span import Sitting, sittings
+from skysched.tiling.span import Limits, Sitting, sittings
 
 _TEMPERATURES = 0.15, 0.005  # In what a poor chosen tile adds.
 _TIME_PRICE = 0.35  # Likewise, for the time that a tile takes.
 _CHOOSING_SHARE = 0.75  # Of the budget. The rest puts the likeliest sky first.
 _ITERATIONS_A_TILE = 1500  # More gain nothing.
+_LEEWAY = 1.5  # On the time that the likelier tiles take.
 _NEGLIGIBLE = 0.001  # Of the best tile's probability.
 
 
@@ -52,20 +53,36 @@ def _planned(tiling: TilingProblem, budget: Budget, seed: int, searching: bool) 
             budget.iterations,
             budget.workers,
         )
-        found.append(_in_one(tiling, offer, sitting, own, seed, searching))
+        found.append(
+            _in_one(tiling, offer, _limits(tiling, offer, sitting, tile_s), own, seed, searching)
+        )
         offer = offer.without(np.isin(offer.fields, tiling.field[found[-1].target]))
     return Decisions._make(map(np.concatenate, zip(*found, strict=True)))
+
+
+def _limits(tiling: TilingProblem, offer: Offer, sitting: Sitting, tile_s: float) -> Limits:
+    """A tile is due soon after it and all the likelier could be done, so the core comes first."""
+    ready_s, due_s = np.fmax(offer.ready_s, sitting[0]), np.full(len(offer.fields), sitting[1])
+    if tiling.telescope.limits.max_filter_changes is not None:  # Haste takes more changes.
+        return Limits(ready_s, due_s)
+    up, rises_s = tiling.up.clipped(*sitting), np.full(len(tiling.fields), np.inf)
+    np.minimum.at(rises_s, up.row, up.opens)
+    first_s = np.maximum(rises_s[offer.fields], ready_s)
+    order = np.argsort(-offer.patches.totals(offer.probability), kind="stable")
+    busy_s = len(tiling.bands) * tiling.busy_s[offer.fields] * (first_s < sitting[1])
+    due_s[order] = first_s[order] + 1.5 * tile_s + _LEEWAY * busy_s[order].cumsum()
+    return Limits(ready_s, np.minimum(due_s, sitting[1]))
 
 
 def _in_one(
     tiling: TilingProblem,
     offer: Offer,
-    sitting: Sitting,
+    within: Limits,
     budget: Budget,
     seed: int,
     searching: bool,
 ) -> Decisions:
-    night = tiling.night(offer.rows, offer.visits, sitting)
+    night = tiling.night(offer.rows, offer.visits, within)
     model, tiles = (
         night.model,
         _tiles(night, offer, _NEGLIGIBLE * tiling.probability[offer.fields].max()),
@@ -91,7 +108,7 @@ def _in_one(
     chosen = route.decisions(model)
     chosen = chosen._replace(target=offer.rows[chosen.target])
     return (
-        _likeliest_first(tiling, chosen, sitting, budget, seed, searching)
+        _likeliest_first(tiling, chosen, within, budget, seed, searching)
         if len(chosen.target)
         else chosen
     )
@@ -160,13 +177,13 @@ def _annealed(
 def _likeliest_first(
     tiling: TilingProblem,
     chosen: Decisions,
-    sitting: Sitting,
+    within: Limits,
     budget: Budget,
     seed: int,
     searching: bool,
 ) -> Decisions:
     rows, visits = np.unique(chosen.target, return_counts=True)
-    night = tiling.night(rows, visits, sitting)
+    night = tiling.night(rows, visits, within)
     night.sketch = Decisions.without_waiting(np.searchsorted(rows, chosen.target))
     budgeted = night.telescope.limits.max_filter_changes is not None
     if not (searching or budgeted):

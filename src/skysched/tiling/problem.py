@@ -35,7 +35,7 @@ from skysched.tiling.laying import ever_up, laid
 from skysched.tiling.night import TileNight
 from skysched.tiling.offer import cover_and_offer
 from skysched.tiling.scoring import MAX_BANDS, Progress
-from skysched.tiling.span import ANYWHERE, MAX_HOURS, Sitting, span_of
+from skysched.tiling.span import ANYWHERE, MAX_HOURS, Limits, span_of
 
 MAX_FIELDS = 200_000
 _MOST_EXPLAINED = 15
@@ -90,15 +90,16 @@ class TilingProblem(SkyProblem):
         useful = np.flatnonzero((self.probability > 0) & (fields.priority > 0))
         windows = self._windows(useful * len(filters))
         windows = windows._replace(row=self.field[windows.row])
-        self._up = windows = windows.take(windows.lengths >= self.length_s[windows.row] - 1e-6)
+        self.up = windows = windows.take(windows.lengths >= self.length_s[windows.row] - 1e-6)
         least_s = overhead_s(mount, 0.0, False)
-        busy_s, wide = self.length_s + least_s, windows._replace(closes=windows.closes + least_s)
+        self.busy_s = self.length_s + least_s
+        wide = windows._replace(closes=windows.closes + least_s)
         self._cover, self.offer = cover_and_offer(
             self._held,
             self.points.weight,
             self._before,
             wide,
-            busy_s,
+            self.busy_s,
             least_s,
             self._tiles_that_fit(self.calendar),
         )
@@ -122,14 +123,13 @@ class TilingProblem(SkyProblem):
     def redrawn(self, seed: int) -> Self:
         return self
 
-    def night(self, rows: Ints, visits: Ints, sitting: Sitting | None = None) -> TileNight:
-        """For so many visits to each of some rows. In a sitting, they wait out the earlier gaps."""
+    def night(self, rows: Ints, visits: Ints, within: Limits | None = None) -> TileNight:
+        """For so many visits to each of some rows. `within` is by tile of the offer."""
         field, calendar = self.field[rows], self.calendar
         own = self._windows(rows)
-        if sitting:
-            ready_s = np.full(len(self.fields), sitting[0])
-            ready_s[self.offer.fields] = np.fmax(self.offer.ready_s, sitting[0])
-            own = own.clipped(ready_s[self.field[own.row]], sitting[1])
+        if within:
+            tile = np.searchsorted(self.offer.fields, self.field[own.row])
+            own = own.clipped(within.ready_s[tile], within.due_s[tile])
         recent = self.aim and self.aim.leave_s > calendar.start_s - DAY_S / 6
         return TileNight(
             self.targets.take(rows, visits=visits, priority=1),
@@ -177,7 +177,7 @@ class TilingProblem(SkyProblem):
         done = self._before.after(visits, self._held.take(self.field[visits.target]))[0].finished
         left = self._held.take(fields).totals(self.points.weight * ~done)
         per_field = len(self.targets) // len(self.fields)
-        rows = np.sort(fields[~np.isin(fields, self._up.row)]) * per_field
+        rows = np.sort(fields[~np.isin(fields, self.up.row)]) * per_field
         blocked, found = obstacles(self.requests, rows, self.length_s[self.field]), []
         for field, own in zip(fields.tolist(), left.tolist(), strict=True):
             if self.fields.priority[field] <= 0:

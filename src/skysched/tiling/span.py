@@ -1,9 +1,11 @@
 """The hours in which a map is to be covered."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from skysched.core.arrays import Floats
 from skysched.core.errors import InputError
 from skysched.core.times import CLOCK, DAY_S, TimeLike, format_time, iso_utc, parse_time_s
 from skysched.core.windows import Windows
@@ -15,6 +17,13 @@ MAX_HOURS = 96
 ANYWHERE = Targets(ra_deg=[0], dec_deg=[0])  # For a calendar that is made before the tiles are.
 
 type Sitting = tuple[float, float]  # Its start and its end.
+
+
+class Limits(NamedTuple):
+    """By tile: when its first visit may start, and when its last must end."""
+
+    ready_s: Floats
+    due_s: Floats
 
 
 def span_of(
