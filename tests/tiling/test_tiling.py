@@ -8,7 +8,7 @@ import oracle
 import pytest
 from astropy.coordinates import SkyCoord
 from astropy_healpix import HEALPix
-from samples import KECK, random_telescope
+from samples import EXAMPLES, KECK, random_telescope
 
 from skysched import (
     Footprint,
@@ -284,3 +284,13 @@ def test_the_span_follows_its_hours_or_its_end(tmp_path):
     assert {str(iso_utc(own.calendar.end_s))[:16] for own in (longer, ended)} == {
         "2027-02-09T12:00"
     }
+
+
+def test_the_core_is_finished_first_and_each_tile_in_one_night():
+    options = {"bands": "g,r", "exposure_s": 60, "min_gap_s": 1800}
+    plan = planned(Tiling(EXAMPLES / "alert.fits.gz", "blanco", **options))
+    visits, best = plan.visits, plan.columns["probability"] > 0.035
+    assert max(np.ptp(visits.start_s[visits.name == name]) for name in visits.name) < 12 * 3600
+    assert visits.end_s[best].max() < visits.start_s[0] + 2 * 3600
+    again = Tiling(plan.problem.skymap, "blanco", start="2027-02-07T05:00", done=visits, **options)
+    assert planned(again).score > plan.score - 0.005

@@ -49,7 +49,9 @@ class NightPilot:
             return no_visits(before.problem if before else self._base)
         standing, found = night.standing, None
         if standing and before and steady and self._same_sky(situation, night):
-            found = held(night.model, standing)
+            # Slews change with the hour, so an order may fit only with its waits.
+            as_it_is = standing._replace(not_before_s=standing.not_before_s - 1e-6)
+            found = held(night.model, standing) or as_it_is
         if found is None or not _sound(night, found):
             iterations = _FIRST_ITERATIONS if before is None else _MENDING_ITERATIONS
             found = search.schedule(night, Budget(iterations=iterations), self._seed)

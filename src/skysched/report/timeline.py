@@ -56,7 +56,7 @@ def timeline(problem: SkyProblem, visits: Visits, columns: Columns) -> Table:
         "HA": each("hour_angle_h", "{:+.1f}".format),
         "Moon": ["" if math.isnan(apart) else f"{apart:.0f}°" for apart in moon_deg.tolist()],
         "Wrap": each("wrap"),
-        "Priority": each("priority", "{:g}".format)
+        "Weight": each("priority", "{:g}".format)
         if np.ptp(problem.targets.priority) and "covered" not in columns
         else blank,
         "Probability": each("probability", "{:.2%}".format),

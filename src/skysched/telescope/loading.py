@@ -72,7 +72,7 @@ def _settings(name: str, folder: Path, chain: list[Path]) -> tuple[dict[str, Any
             } | BARE, ""
         raise InputError(
             f"{f'{chain[-1]}: ' if chain else ''}{name!r} is not a telescope file, an MPC code, "
-            f"LAT,LON or a preset. {suggest(name, PRESETS)}"
+            f"LAT,LON (as 40.7,-74.0) or a preset. {suggest(name, PRESETS)}"
         )
     if path.resolve() in chain:
         raise InputError(f"{path} is its own base. Remove the `base` line.")
