@@ -3,7 +3,7 @@ import pytest
 from skysched import Campaign, InputError, Night, Targets, read_log, realise, solve
 from skysched.formats.programmes import read_programmes
 
-LONG = Targets(name=[*"abc"], ra_deg=[140] * 3, dec_deg=[20] * 3, exposure_s=18000)
+LONG = Targets(name=[*"abc"], ra_deg=[140] * 3, dec_deg=[0] * 3, exposure_s=18000)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import re
 from contextlib import suppress
 from itertools import product
 
@@ -119,7 +120,7 @@ def test_the_shipped_weights_match_the_features_and_record_their_training(family
     problem = FAMILIES[family](0)
     agent = shipped(problem, form)
     assert agent.settings["features"] == list(features_of(problem, agent.settings.get("form")))
-    assert agent.settings["command"].startswith("skysched train --family ")
+    assert re.match(r"skysched train .*--family ", agent.settings["command"])
     assert agent.settings["seed"] == 0
 
 

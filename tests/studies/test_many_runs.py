@@ -37,10 +37,10 @@ def test_compared_schedulers_meet_the_same_weather():
 
 def test_the_compare_command(run, tmp_path):
     night = EXAMPLES / "messier.csv", "--telescope", "keck1", "--date", "2027-02-06"
-    options = "--seeds", 2, "--iterations", 500, "--workers", 1, "-o", "runs.csv", "-o", "runs.svg"
+    options = "--seeds", 6, "--iterations", 500, "--workers", 1, "-o", "runs.csv", "-o", "runs.svg"
     done = run("compare", *night, "--scheduler", "search,random", "--scheduler", "greedy", *options)
-    assert "Best on average: search" in done.out
-    assert len((tmp_path / "runs.csv").read_text().splitlines()) == 1 + 3 * 2
+    assert "Best: search" in done.out
+    assert len((tmp_path / "runs.csv").read_text().splitlines()) == 1 + 3 * 6
     assert "Did you mean greedy?" in run("compare", *night, "--scheduler", "gready").err
 
 

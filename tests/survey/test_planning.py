@@ -51,7 +51,10 @@ def test_plans_pass_the_astropy_checker_and_stay_under_the_bound(seed):
 
 
 def test_the_last_nights_of_ten_years_are_still_right():
-    windows = {"start": ["2027-03-01", "2037-02-20"], "end": ["2027-03-01 05:00", "2037-02-22"]}
+    windows = {
+        "start": ["2027-03-01", "2037-02-20"],
+        "end": ["2027-03-01 05:00", "2037-02-22 00:00"],
+    }
     telescope = Telescope.load("keck1")
     plan = solve(Survey(random_targets(300), telescope, windows=windows), "random")
     assert plan.columns["start_utc"][-1].startswith("2037-02-21")

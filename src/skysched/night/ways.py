@@ -16,6 +16,7 @@ from skysched.night.timing import fill_transitions
 from skysched.telescope.mount import ALT_AZ, ANY_FILTER, near_deg
 
 _TURNS_DEG = 360.0 * np.arange(-2, 3)
+_EDGE_S = 15.0  # Kept clear of a cable's end: near the zenith, azimuth is far from linear in time.
 _MOST_WINDINGS = 6
 _MOST_IDLE_S = 240.0
 _PAD_S = 0.1  # For what varies between two steps of a table.
@@ -74,8 +75,8 @@ class Ways:
 
     def _on_wrap(self, windows: Windows, turn_deg: float) -> Windows:
         azimuth_deg, mount = self.frame.tracks_deg[:-1, :, 0] + turn_deg, self.frame.mount
-        within = (azimuth_deg >= mount.low_deg) & (azimuth_deg <= mount.high_deg)
-        return windows.overlap(_spans(within, self.origin_s))
+        margin_deg = np.minimum(azimuth_deg - mount.low_deg, mount.high_deg - azimuth_deg)
+        return windows.overlap(_by_the_clock(margin_deg, self.origin_s))
 
     def _windings(self, rows: tuple[int, ...]) -> list[tuple[float, ...]]:
         """The turns that come of taking the short way to each next row, if the cables allow."""
@@ -152,6 +153,20 @@ class Ways:
             possible.row, possible.opens, np.interp(possible.closes, first_s, end_s) - TOLERANCE_S
         )
         return Way(rows, turns_deg, np.asarray(start_pieces(whole, windows, 0.0)[1]), starts_s[1:])
+
+
+def _by_the_clock(margin: Floats, origin_s: float) -> Windows:
+    """When a margin by row and step holds. A later start gives the same edges, so plans stand."""
+    spans, last = _spans(margin >= 0, 0.0), margin.shape[1] - 1
+    edges_s = []
+    for edge_s, out in (spans.opens, -1), (spans.closes, 1):
+        step = np.rint(edge_s / TRACK_STEP_S).astype(int)
+        inner, outer = margin[spans.row, step], margin[spans.row, (step + out).clip(0, last)]
+        steps = np.divide(inner, inner - outer, out=np.ones(len(step)), where=outer < 0)
+        crossing_s = origin_s + edge_s + out * (steps * TRACK_STEP_S - _EDGE_S)
+        edges_s.append(out * _EDGE_S * np.floor(out * crossing_s / _EDGE_S))
+    found = Windows(spans.row, *edges_s)
+    return found.take(found.lengths > 0)
 
 
 def _spans(holds: Mask, origin_s: float) -> Windows:
