@@ -17,6 +17,7 @@ from skysched.telescope.mount import Mount, overhead_s, turn_s
 
 _NIGHT_S = 0.02  # To set a night up.
 _ORDERING_S = 0.03, 0.28  # And by default to order it: where slews take no time, and where they do.
+_MOST_ORDERING_S = 46.0  # So that a whole semester takes under two minutes.
 _SECOND_SWEEP_SHARE = 0.08
 _SLEW_DEG = 30.0  # That of a rough plan.
 _SLEW_FACTORS = 1.0, 0.0, 2.0, 0.5, 3.5, 1.5  # On the typical slew, in each round.
@@ -110,4 +111,4 @@ def _default_s(campaign: CampaignProblem) -> tuple[float, float]:
     charged_s = model.ways.charged_s[wants.first_way] @ wanted
     visits = wanted.sum() * min(model.capacity_s.sum() / (charged_s or 1), 1)
     each_s = _NIGHT_S + _ORDERING_S[_slews_count(campaign.requests.mount)]
-    return float(0.25 + visits / 1500), 0.2 + each_s * len(model.numbers)
+    return float(0.25 + visits / 1500), min(0.2 + each_s * len(model.numbers), _MOST_ORDERING_S)
