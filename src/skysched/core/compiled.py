@@ -12,17 +12,62 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, cast
 
 import numba
 import platformdirs
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
-_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"nsz"}}
 _compiling_s = 0.0
+
+
+class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Numba optimises twice, the first time to prune reference counts. We have none."""
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _SubroutineLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Its code is linked into kernels, and only there optimised and turned into machine code."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        """With no machine code, there is nowhere to store a pointer to its Python globals."""
+        return SimpleNamespace(set_env=lambda name, environment: None)
+
+
+class _KernelCompiler(Compiler):  # type: ignore[misc]
+    library: type[JITCodeLibrary] = _KernelLibrary
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = self.library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class _SubroutineCompiler(_KernelCompiler):
+    library = _SubroutineLibrary
+
+
+_INTERNAL = {
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _SubroutineCompiler,
+}
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
@@ -40,7 +85,7 @@ def _cached[Function: Callable[..., Any]](
 ) -> Function:
     if numba.config.DISABLE_JIT:
         return function
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=_KernelCompiler, **options)(function)
     dispatcher.compile = partial(_timed, dispatcher.compile)
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder())
     with suppress(RuntimeError):  # No folder is writable, so every run compiles.
@@ -61,7 +106,7 @@ def inlined[Function: Callable[..., Any]](function: Function) -> Function:
 
 def formula[Function: Callable[..., Any]](function: Function) -> Function:
     """Share a formula: NumPy runs it on arrays, and kernels inline it on numbers."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, pipeline_class=_SubroutineCompiler, **_OPTIONS)(function))
 
 
 def running_s() -> float:
