@@ -32,7 +32,8 @@ def test_a_night_has_no_realisations():
         realise(Night(LONG, "keck1", "2027-02-06"), 2)
 
 
-def test_whole_nights_and_timed_windows_share_a_file(saved):
-    path = saved("start,end\n2027-02-05,2027-02-06\n2027-02-11T10:30,2027-02-11T16:00\n", "w.csv")
+@pytest.mark.parametrize("whole", ["2027-02-05,2027-02-06", "2027.02.05,2027.02.06"])
+def test_whole_nights_and_timed_windows_share_a_file(whole, saved):
+    path = saved(f"start,end\n{whole}\n2027-02-11T10:30,2027-02-11T16:00\n", "w.csv")
     nights = Campaign(LONG, "keck1", windows=path).each_night
     assert [str(night.date) for night in nights] == ["2027-02-05", "2027-02-06", "2027-02-10"]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pykdtree.kdtree import KDTree
 
 type Floats = NDArray[np.float64 | Any]  # Features and some large tables are float32.
 type Ints = NDArray[np.integer[Any]]
@@ -79,11 +80,10 @@ def running_totals(group: Ints, values: Floats) -> Floats:
     return totals
 
 
-def tree_of(places: Floats) -> Any:
-    """A k-d tree. SciPy's takes half a second to import, which a night need not wait for."""
-    from scipy.spatial import KDTree
-
-    return KDTree(places)
+def nearest(places: Floats, to: Floats, count: int = 1) -> tuple[Floats, Ints]:
+    """For each row of `to`, the distances and rows of the nearest places, nearest first."""
+    distance, row = KDTree(np.ascontiguousarray(places)).query(np.ascontiguousarray(to), count)
+    return distance.reshape(-1, count), row.reshape(-1, count).astype(int)
 
 
 def first(mask: Mask) -> int | None:

@@ -85,7 +85,9 @@ def _cached[Function: Callable[..., Any]](
 ) -> Function:
     if numba.config.DISABLE_JIT:
         return function
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=_KernelCompiler, **options)(function)
+    dispatcher = numba.njit(
+        nogil=True, no_cfunc_wrapper=True, pipeline_class=_KernelCompiler, **options
+    )(function)
     dispatcher.compile = partial(_timed, dispatcher.compile)
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder())
     with suppress(RuntimeError):  # No folder is writable, so every run compiles.
@@ -106,7 +108,12 @@ def inlined[Function: Callable[..., Any]](function: Function) -> Function:
 
 def formula[Function: Callable[..., Any]](function: Function) -> Function:
     """Share a formula: NumPy runs it on arrays, and kernels inline it on numbers."""
-    return cast(Function, register_jitable(forceinline=True, pipeline_class=_SubroutineCompiler, **_OPTIONS)(function))
+    return cast(
+        Function,
+        register_jitable(forceinline=True, pipeline_class=_SubroutineCompiler, **_OPTIONS)(
+            function
+        ),
+    )
 
 
 def running_s() -> float:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import logging
+import re
 
 import numpy as np
 
@@ -25,6 +26,7 @@ TRANSPARENCY = h.Role("transparency", "transparency transmission")
 CLOSED = h.Role("closed", "(?:dome)?closed")
 OPEN = h.Role("open", "(?:dome)?open")
 _CONDITIONS = (SEEING, CLOUD, TRANSPARENCY, CLOSED, OPEN)
+_TIMED = re.compile(r":|^\d{5,7}(\.\d*)?$")  # A time of day, or a Julian date.
 
 
 @without_options()
@@ -36,10 +38,7 @@ def read_windows(source: Source, site: Site | None = None) -> Windows:
     reading = Reading(source, (h.START, h.END, h.DATE), [(h.START, h.END)], Options(site=site))
     opens_s, closes_s = reading.times_s(h.START), reading.times_s(h.END)
     rows = zip(*(column.cells for column in reading.used.values()), strict=True)
-    # Digits alone are an MJD.
-    dates = np.array(
-        [":" not in t and not t.replace(".", "").isdigit() for t in map("".join, rows)], bool
-    )
+    dates = np.array([not any(map(_TIMED.search, row)) for row in rows], bool)
     dates &= (opens_s % DAY_S == 0) & (closes_s % DAY_S == 0)
     if site:
         opens_s[dates] = _noons_s(site, opens_s[dates])

@@ -7,7 +7,7 @@ from itertools import cycle
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints, Texts, first, tree_of
+from skysched.core.arrays import Floats, Ints, Texts, first, nearest
 from skysched.core.errors import InputError, suggest
 from skysched.model.origin import Origin
 from skysched.model.targets import Targets
@@ -84,8 +84,10 @@ def _nearest(seen: Floats, listed: Floats, options: Ints) -> list[int]:
         twins[listed[row].tobytes()].append(row)
     turns = [cycle(rows) for rows in twins.values()] + [cycle([UNKNOWN])]
     places = listed[[rows[0] for rows in twins.values()]]
-    _, nearest = tree_of(places).query(seen, distance_upper_bound=np.radians(SAME_PLACE_DEG))
-    return [next(turns[place]) for place in np.atleast_1d(nearest)]
+    chord, place = nearest(places, seen)
+    return [
+        next(turns[own]) for own in np.where(chord < np.radians(SAME_PLACE_DEG), place, -1).flat
+    ]
 
 
 def row_named(targets: Targets, name: str, source: str) -> int:

@@ -26,7 +26,7 @@ from skysched.night.model import Model, observable, reach_s
 from skysched.night.timing import duration_s
 
 _SLOTS = 64
-_STEPS = 600
+_STEPS = 150
 _FIRST_SMOOTHING, _LAST_SMOOTHING = 0.2, 0.002
 
 _SLOT = [("length_s", "f8"), ("price", "f8"), ("demand_s", "f8")]
@@ -133,7 +133,7 @@ def _lowest_value(dual: _Dual, steps: int) -> float:
             value += slot.price * slot.length_s
             slot.price *= math.exp(smoothing * 0.5 * min(slot.demand_s / slot.length_s - 1, 3.0))
             slot.demand_s = 0.0
-        move_multipliers(dual.degrees, smoothing, 0.0, math.inf)
+        move_multipliers(dual.degrees, smoothing, math.inf)
         lowest = min(lowest, value)
     return lowest
 

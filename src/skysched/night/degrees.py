@@ -10,9 +10,11 @@ import numpy as np
 
 from skysched.core.arrays import Floats, Ints, Records, records, smallest
 from skysched.core.compiled import inlined
-from skysched.night.building import least_transitions_s
+from skysched.night.building import closest, least_transitions_s
 from skysched.night.model import Model, reach_s
+from skysched.telescope.mount import least_slew_over_s, overhead_s
 
+_ALOOF = 2.0  # In smoothings.
 _NODE = [
     ("scale", "f8"),  # Of its profit.
     ("required", "?"),
@@ -32,7 +34,10 @@ class Degrees(NamedTuple):
 
 
 def degrees_of(model: Model, nodes: Ints, count: int) -> Degrees:
-    neighbours, half_gap_s = _nearest(model, nodes, count)
+    close = closest(model, nodes, 2 * count)
+    neighbours, half_gap_s = (
+        _nearest_on_the_sky(model, nodes, count, *close) if close else _nearest(model, nodes, count)
+    )
     park, priority, table = (
         np.array([model.park]),
         model.nodes.priority[nodes],
@@ -71,12 +76,33 @@ def _nearest(model: Model, nodes: Ints, count: int) -> tuple[Ints, Floats]:
     return neighbours, gap_s / 2
 
 
+def _nearest_on_the_sky(
+    model: Model, nodes: Ints, count: int, apart_deg: Floats, others: Ints
+) -> tuple[Ints, Floats]:
+    """Likewise, among the closest. No gap is given as longer than that to the rest could be."""
+    acquisition_s, drift_s = (
+        model.nodes.acquisition_s[nodes],
+        model.places.drift_s[model.nodes.target[nodes]],
+    )
+    gap_s = least_transitions_s(model, nodes, nodes[others])
+    gap_s -= np.maximum(acquisition_s[others] - acquisition_s[:, None], 0)  # The other way round.
+    gap_s[others == np.arange(len(nodes))[:, None]] = np.inf
+    columns, gap_s = smallest(gap_s, count)
+    slew_s = least_slew_over_s(model.mount, apart_deg[:, -1]) - drift_s - drift_s.max()
+    rest_s = overhead_s(model.mount, np.maximum(slew_s, 0), False) + acquisition_s.min()
+    return np.take_along_axis(others, columns, axis=1), np.minimum(gap_s, rest_s[:, None]) / 2
+
+
 @inlined
-def move_multipliers(degrees: Degrees, smoothing: float, aloof: float, most: float) -> None:
-    """A node that would not join can raise its multiplier for nothing, till it is `aloof` short."""
+def move_multipliers(degrees: Degrees, smoothing: float, most: float) -> None:
+    """A neighbour that would not join can raise its multiplier for nothing, till it nearly would.
+
+    Any nearer, the smoothing would count it as half in, and the prices would climb without end.
+    """
     degrees.nodes[len(degrees.nodes) - 1].joins = 1.0
     for node in degrees.nodes:
-        free_rise = max(-node.profit - aloof * node.scale, 0.0) * 0.1 * (not node.required)
+        free_rise = max(-node.profit - _ALOOF * smoothing * node.scale, 0.0) * 0.2
+        free_rise *= node.degree > 0 and not node.required
         free_rise = min(free_rise, max(most - node.multiplier, 0.0))
         excess = min(node.degree - 2 * node.joins, 4.0)
         node.multiplier = max(

@@ -23,7 +23,7 @@ from skysched.night.exact import MAX_EXACT_NODES, best_order
 from skysched.night.model import CURVE_STEP_S, Model, between_steps, observable
 from skysched.night.nearby import PERIOD_S, PERIOD_STEPS, Nearby, nearby_of
 
-_STEPS = 500
+_STEPS = 160
 _FIRST_SMOOTHING, _LAST_SMOOTHING = 0.15, 0.002
 _NEIGHBOURS = 128
 _ALL_EVERY = 8  # In between, the requests that are far from joining are skipped.
@@ -199,20 +199,29 @@ def _lowest_value(dual: _Dual, steps: int) -> float:
                 whole = False
             else:
                 value += _subproblem(dual, visit, smoothing)
-        lowest, occupied, dearest = min(lowest, value) if whole else lowest, 0.0, 0.0
-        for own in dual.steps:
-            own.price *= math.exp(
-                smoothing * 0.5 * min(occupied + own.demand / own.length - 1, 1.0)
-            )
-            occupied, dearest = occupied + own.onset, max(dearest, own.price)
-            own.demand = own.onset = 0.0
+        lowest, dearest = min(lowest, value) if whole else lowest, _move_prices(dual, smoothing)
         move_multipliers(
             dual.degrees,
             smoothing,
-            1.2 * smoothing,
             dearest * nodes[len(nodes) - 1].far_s / CURVE_STEP_S,
         )
     return lowest
+
+
+@inlined
+def _move_prices(dual: _Dual, smoothing: float) -> float:
+    """Each follows its step's excess demand. Returns the highest."""
+    occupied = spilt = dearest = 0.0
+    for own in dual.steps:
+        excess = occupied + own.demand / own.length - 1
+        own.price *= math.exp(smoothing * 0.5 * min(excess, 1.0))
+        occupied, spilt = occupied + own.onset, spilt + max(excess - 1, 0.0) * own.length
+        own.demand = own.onset = 0.0
+    # Rows that tie all crowd into the cheapest steps, and their demand is for the whole night.
+    for own in dual.steps:
+        own.price *= math.exp(smoothing * 0.5 * min(spilt / len(dual.steps), 1.0))
+        dearest = max(dearest, own.price)
+    return dearest
 
 
 @inlined

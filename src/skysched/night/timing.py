@@ -204,5 +204,6 @@ def fill_transitions(model: Model, node: int, mounted: int, leave_s: Floats, out
 @kernel
 def fill_least_transitions(model: Model, origins: Ints, nodes: Ints, out_s: Floats) -> None:
     for row in range(len(origins)):
-        for column in range(len(nodes)):
-            out_s[row, column] = least_transition_s(model, origins[row], nodes[column])
+        own = nodes[min(row, len(nodes) - 1)]
+        for column in range(len(own)):
+            out_s[row, column] = least_transition_s(model, origins[row], own[column])

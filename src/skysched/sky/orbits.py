@@ -111,15 +111,22 @@ class Tabulated(Body):
     def __init__(
         self, time_s: Floats, ra_deg: Floats, dec_deg: Floats, distance_au: Floats
     ) -> None:
-        from scipy.interpolate import CubicSpline
-
         time_s, rows = np.unique(time_s, return_index=True)
         self.span_s, self._geocentric = (time_s[0], time_s[-1]), np.isfinite(distance_au).all()
         places = unit_vectors(ra_deg, dec_deg) * np.nan_to_num(distance_au, nan=1)[:, None]
-        self._spline = CubicSpline(time_s, places[rows])
+        self._time_s, self._places = time_s, places[rows]
 
     def direction(self, time_s: Floats, site_au: Numbers = 0.0) -> Floats:
-        return normalised(self._spline(np.clip(time_s, *self.span_s)) - site_au * self._geocentric)
+        """By Lagrange's polynomial through the nearest rows."""
+        time_s, count = np.clip(time_s, *self.span_s), min(len(self._time_s), 4)
+        first = np.searchsorted(self._time_s, time_s) - count // 2
+        rows = [first.clip(0, len(self._time_s) - count) + n for n in range(count)]
+        place = -site_au * self._geocentric
+        for own in rows:
+            others_s = [self._time_s[row] for row in rows if row is not own]
+            weight = np.prod([(time_s - s) / (self._time_s[own] - s) for s in others_s], axis=0)
+            place = place + np.expand_dims(weight, -1) * self._places[own]
+        return normalised(np.asarray(place))
 
 
 def barycentric_jd(time_s: Floats, direction: Floats) -> Floats:

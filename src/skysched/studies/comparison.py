@@ -63,10 +63,12 @@ def run_methods(
 
 def reach(runs: Floats) -> Floats:
     """Half the width of the 95% interval of each row's mean, by Student's t. NaN for one run."""
-    from scipy.special import stdtrit
-
     count = runs.shape[1]
     if count < 2:
         return np.full(len(runs), np.nan)
-    half: Floats = stdtrit(count - 1, 0.975) * runs.std(axis=1, ddof=1) / np.sqrt(count)
+    # With t = √ν tan θ, the density of θ is cos θ to the power of ν − 1.
+    edges, freedom = np.linspace(0, np.pi / 2, 20_001), count - 1
+    mass = np.append(0, np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1)).cumsum()
+    t = np.sqrt(freedom) * np.tan(np.interp(0.95 * mass[-1], mass, edges))
+    half: Floats = t * runs.std(axis=1, ddof=1) / np.sqrt(count)
     return half

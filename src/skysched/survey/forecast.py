@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import Ints, Records, records, tree_of
+from skysched.core.arrays import Ints, Records, nearest, records
 from skysched.core.compiled import inlined, subroutine
 from skysched.core.times import DAY_S
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC
@@ -61,7 +61,7 @@ class Forecast(NamedTuple):
 def nearest_fields(model: Model) -> Ints:
     places = np.column_stack([model.fields.x, model.fields.y, model.fields.z])
     count = min(_NEAR_FIELDS, len(places))
-    return np.ascontiguousarray(tree_of(places).query(places, count)[1].reshape(-1, count))
+    return nearest(places, places, count)[1]
 
 
 def new_forecast(model: Model, near: Ints, offers: int) -> Forecast:

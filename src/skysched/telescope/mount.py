@@ -167,11 +167,17 @@ def least_slew_s(mount: Mount, a: Record, b: Record) -> Numbers:
     """The slew itself, or for an alt-az mount a time that it never beats."""
     if mount.model == EQUATORIAL:
         return axes_slew_s(mount, (a.ra_deg, a.dec_deg), (b.ra_deg, b.dec_deg))
+    return least_slew_over_s(mount, arc_deg(a, b))
+
+
+@formula
+def least_slew_over_s(mount: Mount, apart_deg: Numbers) -> Numbers:
+    """A time that no slew over this arc beats, whichever way it lies."""
     if mount.model == GREAT_CIRCLE:
-        return axis_s(arc_deg(a, b), mount.around_s_per_deg, mount.around_ramp_s)
+        return axis_s(apart_deg, mount.around_s_per_deg, mount.around_ramp_s)
     # At best both axes move the aim at right angles, and the sky brings the target closer.
     deg_per_s = math.sqrt(mount.around_s_per_deg**-2 + mount.towards_s_per_deg**-2) + 0.0042
-    return arc_deg(a, b) / deg_per_s
+    return apart_deg / deg_per_s
 
 
 @formula

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import approx_fprime, least_squares
 
 from skysched.core.arrays import Floats, Ints
+from skysched.core.errors import missing_extra
 
 Values = dict[str, float]
 
@@ -38,6 +38,9 @@ def robust_fit(
 
     `night_scatter` is the size of an error that all of a night's rows share, as weather is.
     """
+    with missing_extra("calibrate", "Calibration"):
+        from scipy.optimize import least_squares
+
     bases = {key: unknown.base for key, unknown in unknowns.items()}
 
     def fit(start: Values) -> tuple[Fit, Values]:
@@ -76,6 +79,8 @@ def robust_fit(
 def _standard_errors(
     misses: Callable[[Floats], Floats], values: Floats, night: Ints, night_scatter: float
 ) -> Floats:
+    from scipy.optimize import approx_fprime
+
     miss, slopes = misses(values), approx_fprime(values, misses, 1e-6).reshape(len(night), -1)
     softening = 1 / np.hypot(1, miss)
     curvature = slopes.T @ (slopes * softening[:, None] ** 3)

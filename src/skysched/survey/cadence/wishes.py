@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints, Mask, Records, first, tree_of
+from skysched.core.arrays import Floats, Ints, Mask, Records, first, nearest
 from skysched.core.errors import InputError
 from skysched.core.units import Measure, in_unit
 from skysched.core.windows import Windows
@@ -98,7 +98,7 @@ def _least_slew_s(
 ) -> Floats:
     """To each field from any other, in whichever direction the mount is quickest."""
     places = [np.column_stack([part.x, part.y, part.z]) for part in (fields, sequences)]
-    chord = tree_of(np.concatenate(places)).query(places[0], [2])[0][:, 0]
+    chord = nearest(np.concatenate(places), places[0], 2)[0][:, 1]
     arc_deg = np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1)))
 
     def slew_s(arc_deg: Floats) -> Floats:

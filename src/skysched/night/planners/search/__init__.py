@@ -18,7 +18,7 @@ from skysched.night.model import Model, observable, one_of_each, required_alone
 from skysched.night.orienteering import Orienteering
 from skysched.night.planners.search.annealing import Chain, anneal, anneal_in_time, new_chain
 from skysched.night.planners.search.neighbours import Neighbours, neighbours_of
-from skysched.night.planners.search.seeds import by_peak, by_regret
+from skysched.night.planners.search.seeds import by_peak, by_regret, by_strips
 from skysched.night.planners.search.steady import mended
 from skysched.night.planners.search.thrift import within_filter_budget
 from skysched.night.planners.search.waits import gathered, with_time_to_spare
@@ -35,6 +35,8 @@ _CHAIN_DENSITY = 1.0
 _TIMED_EFFORT = 6  # The iterations of the search for priority that one with waits is worth.
 _MELTS = 60  # Visits whose order 100,000 iterations can find again.
 _ROUNDS = 80
+_LONG = 200  # Visits. The search is too short to find the shape of a longer route.
+_MOST_REGRETS = 2 * 10**7
 
 
 def schedule(night: Orienteering, budget: Budget, seed: int) -> Decisions:
@@ -53,7 +55,10 @@ def _search(night: Orienteering, budget: Budget, seed: int) -> Decisions:
     goal = night.bound + (wanted.worth - wanted.priority).sum()
     everything_may_fit = goal >= wanted.worth.sum() * (0.8 if model.timed else 1 - 1e-9)
     orders = [by_peak(model, nodes) if everything_may_fit else None, night.relaxation.order]
-    if model.timed:
+    fitting = min(neighbours.fitting, len(wanted))
+    if fitting > _LONG and model.curves.size:
+        orders.append(by_strips(model, one_of_each(model, neighbours.candidates)))
+    if model.timed and fitting * len(nodes) < _MOST_REGRETS:
         orders.append(by_regret(model, night.relaxation, neighbours))
     required = np.unique(model.nodes.slot[model.nodes.worth > model.nodes.priority])
     if (new_route(model, night.relaxation.order).place[required] == ABSENT).any():

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from skysched.core.arrays import Floats, Ints, Records, records, smallest
-from skysched.night.building import least_transitions_s
+from skysched.night.building import closest, least_transitions_s
 from skysched.night.model import Model, observable, reach_s
 
 _FEWEST_CANDIDATES = 300
 _NIGHTS_OF_CANDIDATES = 5
 _SUCCESSORS = 80
+_CLOSEST = 240  # In a long list, they are chosen from so many.
 _PRIORITY_WEIGHT = 1.4
 _PEAK_WEIGHT = 0.02
 
@@ -21,6 +22,7 @@ class Neighbours(NamedTuple):
     candidates: Ints
     successors: Records  # By node, quickest first.
     surplus: Floats  # By node: its priority, less the price of its time.
+    fitting: int  # Roughly, the visits in a full night.
     typical_priority: float
     moving_share: float  # Roughly, of a visit's time.
     sparse: bool  # Whether some transitions outlast the night, so that a detour can be quicker.
@@ -50,22 +52,23 @@ def neighbours_of(model: Model, promise: Floats) -> Neighbours:
     latest_end_s = latest_start_s + model.nodes.shortest_s[origins]
     count = min(_SUCCESSORS, len(nodes))
     successors = records((model.park + 1, count), _SUCCESSOR, least_s=np.inf)
+    close = closest(model, nodes, _CLOSEST)
+    # The park is followed by the most promising.
+    tried = close and np.vstack([close[1], np.arange(_CLOSEST)])
     for rows in np.array_split(np.arange(len(origins)), len(origins) // 256 + 1):
-        gap_s = least_transitions_s(model, origins[rows], nodes)
-        possible = earliest_end_s[rows, None] + gap_s <= latest_start_s[:-1]
-        least_s = np.where(
-            possible & (model.nodes.slot[origins[rows], None] != model.nodes.slot[nodes]),
-            gap_s + shortest_s,
-            np.inf,
-        )
-        wait_s = np.maximum(opens_s - latest_end_s[rows, None] - gap_s, 0)
+        place = np.arange(len(nodes))[None] if tried is None else tried[rows]
+        after, gap_s = nodes[place], least_transitions_s(model, origins[rows], nodes[place])
+        possible = earliest_end_s[rows, None] + gap_s <= latest_start_s[place]
+        possible &= model.nodes.slot[origins[rows], None] != model.nodes.slot[after]
+        least_s = np.where(possible, gap_s + shortest_s[place], np.inf)
+        wait_s = np.maximum(opens_s[place] - latest_end_s[rows, None] - gap_s, 0)
         if model.timed:
-            wait_s += _PEAK_WEIGHT * np.abs(
-                model.nodes.peak_s[nodes] - model.nodes.peak_s[origins[rows], None]
-            )
-        best, _ = smallest(least_s + wait_s - reward_s, count)
+            peak_s = model.nodes.peak_s
+            wait_s += _PEAK_WEIGHT * np.abs(peak_s[after] - peak_s[origins[rows], None])
+        best, _ = smallest(least_s + wait_s - reward_s[place], count)
         order, least_s = smallest(np.take_along_axis(least_s, best, axis=1), count)
-        successors.node[origins[rows]] = nodes[np.take_along_axis(best, order, axis=1)]
+        best = np.take_along_axis(best, order, axis=1)
+        successors.node[origins[rows]] = np.take_along_axis(after, best, axis=1)
         successors.least_s[origins[rows]] = least_s
     moving_share = float(near_s * price / typical_priority)
     return Neighbours(
@@ -74,6 +77,7 @@ def neighbours_of(model: Model, promise: Floats) -> Neighbours:
         np.maximum(
             model.nodes.priority[:-1] - model.nodes.worth[:-1] / np.maximum(promise, 1e-100), 0
         ),
+        fitting,
         typical_priority,
         moving_share,
         bool((model.least_transition_s > model.length_s).any()),
