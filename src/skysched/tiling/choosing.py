@@ -49,6 +49,7 @@ class Covering(NamedTuple):
 
 def new_covering(tiles: Tiles, neighbours: Neighbours) -> Covering:
     shown = np.zeros(_MOST_SHOWN + 1, neighbours.successors.dtype)
+    shown["leave_by_s"] = NEVER
     everywhere = np.lib.stride_tricks.as_strided(
         shown, (len(neighbours.successors), len(shown)), (0, shown.itemsize)
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from skysched.core.arrays import Floats, Ints, Records, records, smallest
 from skysched.night.building import closest, least_transitions_s
+from skysched.night.durations import TOLERANCE_S
 from skysched.night.model import Model, observable, reach_s
 
 _FEWEST_CANDIDATES = 300
@@ -15,7 +16,12 @@ _CLOSEST = 240  # In a long list, they are chosen from so many.
 _PRIORITY_WEIGHT = 1.4
 _PEAK_WEIGHT = 0.02
 
-_SUCCESSOR = [("node", "i8"), ("least_s", "f8")]  # The transition and the shortest visit.
+_SUCCESSOR = [
+    ("node", "i8"),
+    ("least_s", "f8"),  # The transition and the shortest visit.
+    ("earliest_end_s", "f8"),
+    ("leave_by_s", "f8"),  # Or its last window is missed.
+]
 
 
 class Neighbours(NamedTuple):
@@ -68,8 +74,13 @@ def neighbours_of(model: Model, promise: Floats) -> Neighbours:
         best, _ = smallest(least_s + wait_s - reward_s[place], count)
         order, least_s = smallest(np.take_along_axis(least_s, best, axis=1), count)
         best = np.take_along_axis(best, order, axis=1)
-        successors.node[origins[rows]] = np.take_along_axis(after, best, axis=1)
         successors.least_s[origins[rows]] = least_s
+        for field, values in (
+            ("node", after),
+            ("earliest_end_s", earliest_end_s[place]),
+            ("leave_by_s", latest_start_s[place] - gap_s + TOLERANCE_S),
+        ):
+            successors[field][origins[rows]] = np.take_along_axis(values, best, axis=1)
     moving_share = float(near_s * price / typical_priority)
     return Neighbours(
         nodes,

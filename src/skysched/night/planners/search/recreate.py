@@ -3,10 +3,11 @@
 from skysched.core.arrays import Ints, Record, Records
 from skysched.core.compiled import inlined, subroutine
 from skysched.core.randomness import below, uniform
+from skysched.night.durations import TOLERANCE_S
 from skysched.night.model import Model
 from skysched.night.planners.search.neighbours import Neighbours
 from skysched.night.route import ABSENT, Route, closing, insert, place_of, retime, sibling_limits_s
-from skysched.night.timing import curve_at, first_visit, transition_s
+from skysched.night.timing import curve_at, first_visit, least_transition_s, transition_s
 from skysched.telescope.mount import filter_after
 
 _NOISE = 0.3
@@ -96,7 +97,11 @@ def _collect(
         if successor.least_s > room_s or count == len(offers):
             break
         node = successor.node
-        if place_of(route, node) != ABSENT:
+        if (before.end_s > successor.leave_by_s) | (place_of(route, node) != ABSENT):
+            continue
+        # Most cannot fit, and it is quick to tell.
+        end_s = max(before.end_s + successor.least_s, successor.earliest_end_s)
+        if end_s + least_transition_s(model, node, after.node) > after.latest_s + TOLERANCE_S:
             continue
         offer = offers[count]
         offer.node, offer.index = node, index
