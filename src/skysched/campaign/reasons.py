@@ -81,19 +81,26 @@ def shortfalls(
                 blocked[row].reason if row in blocked else "no window is long enough",
             )
         else:
-            reason = _against_the_calendar(want, had[request], up[request], could[request])
+            reason = _against_the_calendar(
+                want, had[request], up[request], could[request], len(model.numbers)
+            )
         found.append(Dropped(name, *reason))
     return found
 
 
-def _against_the_calendar(want: Record, had: int, up: int, could: int) -> tuple[str, str]:
+def _against_the_calendar(
+    want: Record, had: int, up: int, could: int, nights: int
+) -> tuple[str, str]:
     total = want.nights + want.done
     got = f"it has {had + want.done} of {total} nights" * bool(total > 1)
     if not up and not want.done:
         return "never up", "not at the same time as the rows that it is tied to"
     if had < could:
         limit = f", and {could + want.done} could fit" * bool(could < want.nights)
-        return "out-competed", got + limit
+        rare = f"it can be observed on only {up} night{'s' * bool(up > 1)}" * bool(
+            0 < up < 3 < nights
+        )
+        return "out-competed", got + limit or rare
     if not could and up:
         apart = f", {format_duration(want.min_gap_s)} apart" * bool(want.min_gap_s)
         return "cadence cannot fit", f"no night has room for {want.fewest} visits{apart}"

@@ -14,6 +14,7 @@ from skysched.model.constraints import Constraint, PointingLimit, Viewer
 from skysched.model.targets import Targets
 from skysched.sky.atmosphere import airmass, altitude_at_deg
 from skysched.sky.ephemeris import Pointing
+from skysched.sky.orbits import Moon
 from skysched.sky.view import View
 from skysched.telescope.description import Limits, Obstruction
 
@@ -277,7 +278,8 @@ def limits_on(targets: Targets, limits: Limits) -> list[Constraint]:
     """In the order in which they are blamed for a target that cannot be observed."""
     by_airmass_deg = altitude_at_deg(np.nan_to_num(targets.max_airmass, nan=limits.airmass_limit))
     floor_deg = np.fmax(targets.min_altitude_deg, limits.min_altitude_deg or 0)
-    moon_deg = targets.min_moon_separation_deg
+    itself = [isinstance(body, Moon) for body in targets.body]
+    moon_deg = np.where(itself, 0, targets.min_moon_separation_deg)
     if limits.min_moon_separation_deg is not None:
         moon_deg = np.nan_to_num(moon_deg, nan=limits.min_moon_separation_deg)
     own: list[Constraint] = []

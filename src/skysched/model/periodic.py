@@ -61,7 +61,8 @@ def periodic_limits(targets: Targets, mount: Mount, calendar: Calendar) -> list[
         phases[row] = Windows.of(opens_s, closes_s)
 
     def nearest(times_s: Floats) -> str:
-        return str(iso_utc(times_s[np.abs(times_s - calendar.noon_s - DAY_S / 2).argmin()]))[:16]
+        apart_s = np.abs(times_s[:, None] - (calendar.spans.opens + calendar.spans.closes) / 2)
+        return str(iso_utc(times_s[apart_s.min(axis=1).argmin()]))[:16]
 
     limits = [
         Spans(

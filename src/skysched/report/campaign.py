@@ -22,6 +22,7 @@ from skysched.studies.comparison import reach
 
 _SHORT_RUN = 5  # Nights. Up to so many are shown in full.
 _MOST_PROGRAMMES = 60
+_MOST_NAMED = 4  # Targets in a night, as when transits are sought.
 
 
 def campaign_page(plan: Plan[CampaignProblem]) -> Page:
@@ -105,7 +106,10 @@ def _nights(plan: Plan[CampaignProblem], parts: list[slice]) -> Table:
             for own, part in zip(hours, parts, strict=True)
         ],
     }
-    return Table("By night", columns, ("Night",))
+    names = [list(dict.fromkeys(visits.name[part])) for part in parts]
+    if max(map(len, names)) <= _MOST_NAMED:
+        columns["Targets"] = [*map(", ".join, names)]
+    return Table("By night", columns, ("Night", "Targets"))
 
 
 def chances_page(chances: Chances) -> Page:

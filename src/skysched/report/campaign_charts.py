@@ -62,9 +62,7 @@ def draw_calendar(plan: Plan[CampaignProblem], canvas: Canvas) -> None:
         lambda hours, _: f"{int(hours) % 24:02}:{round(hours % 1 * 60):02}"
     )
     axes.locator_params(axis="x", integer=True)
-    axes.set(
-        xlabel="UT", ylabel="Night, and the Moon's illumination", ylim=(len(nights) - 0.4, -0.6)
-    )
+    axes.set(xlabel="UT", ylabel="Night, and Moon", ylim=(len(nights) - 0.4, -0.6))
     if len(layers) <= _MOST_COLOURS + 1:
         for text in canvas.legend(loc="outside lower center", ncols=4, fontsize=8.5).get_texts():
             text.set_parse_math(False)

@@ -98,10 +98,9 @@ def draw_altitudes(track: Track, canvas: Canvas, named: slice | None = None) -> 
             [own.start_s[0] - 300, own.end_s[-1] + 300],
             ends_s,
         )
-        labels = [
-            f"{number}  {_shortened(name)}" for number, name in enumerate(own.name, named.start + 1)
-        ]
-        _label_visits(axes, labels, own.middle_s, altitude_deg[named, 3], ends_s)
+        new = _moves(own)
+        labels = [f"{named.start + n + 1}  {_shortened(own.name[n])}" for n in new]
+        _label_visits(axes, labels, own.middle_s[new], altitude_deg[named, 3][new], ends_s)
         lowest_deg = -2.9 * max(map(len, labels)) - 4
         axes.spines["left"].set_bounds(0, 90)
     _name_events(axes, track, ends_s)
@@ -124,8 +123,9 @@ def draw_path(track: Track, canvas: Canvas) -> None:
     night_s = _sunless_s(track)
     size = np.clip(2500 / max(len(middle_s), 1), 9, 50)
     dots = axes.scatter(*place, size, middle_s, zorder=3, vmin=night_s[0], vmax=night_s[-1])
-    for number, where in enumerate(zip(*place, strict=True) if len(visits) <= 60 else (), 1):
-        axes.annotate(str(number), where, (3, 3), textcoords="offset points", size=8)
+    for n in moves if len(moves := _moves(visits)) <= 60 else ():
+        where = place[0][n], place[1][n]
+        axes.annotate(str(n + 1), where, (3, 3), textcoords="offset points", size=8)
     axes.set_xticks(np.radians([0, 90, 180, 270]), list("NESW"))
     axes.set_yticks([30, 60], ["60°", "30°"])
     axes.set(ylim=(0, 90), rlabel_position=157 if track.telescope.site.latitude_deg < 0 else 22)
@@ -155,6 +155,11 @@ def _sunless_s(track: Track) -> Floats:
         [time_s[altitude_deg < max(2, altitude_deg.min() + 2)], visits.start_s, visits.end_s]
     )
     return np.linspace(shown_s.min(), shown_s.max(), 400)
+
+
+def _moves(visits: Visits) -> list[int]:
+    """The visits that go to another target than the last. Only they are labelled."""
+    return [n for n, name in enumerate(visits.name) if not n or name != visits.name[n - 1]]
 
 
 def _strokes(rows: Floats) -> Floats:
@@ -202,7 +207,12 @@ def _shortened(name: str) -> str:
 def _name_events(axes: Axes, track: Track, ends_s: Floats) -> None:
     events = almanac(track.calendar)
     times_s = {label: parse_time_s(events[key]) for key, label in EVENTS.items() if events[key]}
-    shown = {label: s for label, s in times_s.items() if ends_s[0] <= s <= ends_s[1]}
+    shown: dict[float, str] = {}
+    for label, time_s in sorted(times_s.items(), key=lambda event: event[1]):
+        last_s = max(shown, default=-np.inf)
+        if ends_s[0] <= time_s <= ends_s[1]:
+            crowded = time_s - last_s < np.ptp(ends_s) / 40
+            shown |= {last_s: f"{shown[last_s]},\n{label}"} if crowded else {time_s: label}
     axes.secondary_xaxis("top").set_ticks(
-        list(shown.values()), list(shown), size=7, rotation=60, ha="left"
+        list(shown), list(shown.values()), size=7, rotation=60, ha="left"
     )

@@ -72,7 +72,16 @@ def _facts(plan: Plan[SurveyProblem], summary: dict[str, Any]) -> list[str]:
     if "epochs" in summary:
         facts.append(_cadence(summary))
     if summary["objective"] in ("goal", "complete") and summary["fields_finished"] is not None:
-        facts.append(f"Fields finished in all their bands: {summary['fields_finished']:.1%}.")
+        finished = summary["fields_finished"]
+        near = " A goal is met at 95%." * (summary["objective"] == "goal")
+        facts.append(f"Fields finished in all their bands: {finished:.1%}.{near}")
+    if (
+        not summary["finished_utc"]
+        and summary["hours"]["idle"] > sum(summary["hours"].values()) / 5
+    ):
+        strict = any(band.least_tau for band in plan.problem.telescope.bands.values())
+        poor = ", or the Moon or the weather puts τ under a band's least_tau" * strict
+        facts.append(f"Time is idle while no field that is still wanted is up{poor}.")
     if summary["finished_utc"]:
         facts.append(f"Every goal is met on {summary['finished_utc'][:10]}.")
     return facts

@@ -12,12 +12,13 @@ import numpy as np
 from skysched.core.arrays import Columns, running_totals
 from skysched.core.sexagesimal import format_dec, format_ra
 from skysched.core.times import format_duration, format_time
+from skysched.model.periodic import transiting
 from skysched.model.reasons import Dropped
 from skysched.model.sky_problem import SkyProblem
 from skysched.model.visits import Visits
 from skysched.report.page import Table
 
-_WORDS = "Target", "Programme", "Filter", "Wrap", "Backup"
+_WORDS = "Target", "Programme", "Filter", "Wrap", "Backup", "Transit"
 _LEAST_WAIT_S = 60.0
 _MOST_LISTED = 12  # Names in one row of the targets that are left out.
 
@@ -53,6 +54,7 @@ def timeline(problem: SkyProblem, visits: Visits, columns: Columns) -> Table:
         "Exposure": [f"{f'{n} x ' * (n > 1)}{round(s, 1) or s:g} s" for n, s in exposures],
         "Filter": each("filter"),
         "Airmass": each("airmass", "{:.2f}".format),
+        **_transits(problem, visits),
         "HA": each("hour_angle_h", "{:+.1f}".format),
         "Moon": ["" if math.isnan(apart) else f"{apart:.0f}°" for apart in moon_deg.tolist()],
         "Wrap": each("wrap"),
@@ -66,6 +68,19 @@ def timeline(problem: SkyProblem, visits: Visits, columns: Columns) -> Table:
         "Backup": each("backup"),
     }
     return Table("Timeline", cells, _WORDS, extras=("#", "End", "LST", "RA", "Dec"), leads=True)
+
+
+def _transits(problem: SkyProblem, visits: Visits) -> dict[str, list[str]]:
+    """Each is in the middle of its visit."""
+    cells = {heading: [""] * len(visits) for heading in ("Worst airmass", "Transit")}
+    for visit in np.flatnonzero(np.append(transiting(problem.targets), False)[visits.target]):
+        row, middle_s = visits.target[visit], visits.middle_s[visit]
+        half_s = 1800 * problem.targets.duration_h[row]
+        times = (format_time(middle_s + side * half_s) for side in (-1, 0, 1))
+        ends = problem.requests.view(row, np.array([visits.start_s[visit], visits.end_s[visit]]))
+        cells["Transit"][visit] = "in {}, mid {}, out {}".format(*times)
+        cells["Worst airmass"][visit] = f"{ends.airmass.max():.2f}"
+    return cells
 
 
 def left_out(title: str, dropped: list[Dropped]) -> Table:

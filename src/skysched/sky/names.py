@@ -1,6 +1,9 @@
 """Where an object is, from its name."""
 
 import re
+from collections import Counter
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +15,12 @@ def position_of(name: str, resolve: bool) -> tuple[float, float]:
 
     Raises ValueError with the cure.
     """
-    if parts := _CATALOGUED.fullmatch(name):
-        from pyongc import ongc
+    from pyongc import ongc
 
-        found = ongc.get(parts[1] + parts[2])
-        if found is not None and found.rad_coords is not None:
-            return float(np.degrees(found.rad_coords[0])), float(np.degrees(found.rad_coords[1]))
+    parts = _CATALOGUED.fullmatch(name)
+    found = ongc.get(parts[1] + parts[2]) if parts else _by_common_name().get(name.casefold())
+    if found is not None and found.rad_coords is not None:
+        return float(np.degrees(found.rad_coords[0])), float(np.degrees(found.rad_coords[1]))
     if not resolve:
         raise ValueError(
             "is not in the Messier, NGC or IC catalogues; give its position, or "
@@ -30,3 +33,17 @@ def position_of(name: str, resolve: bool) -> tuple[float, float]:
     except (name_resolve.NameResolveError, OSError) as problem:
         raise ValueError(f"was not resolved ({' '.join(str(problem).split())[:120]})") from None
     return place.ra.deg, place.dec.deg
+
+
+@cache
+def _by_common_name() -> dict[str, Any]:
+    """Such as the Orion Nebula. A name that several objects share is left out."""
+    from pyongc import ongc
+
+    named = [
+        (name.casefold(), own)
+        for own in ongc.listObjects(withname=True)
+        for name in own.identifiers[3] or ()
+    ]
+    counts = Counter(name for name, _ in named)
+    return {name: own for name, own in named if counts[name] == 1}

@@ -17,6 +17,7 @@ PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets"
 EARTH_RADIUS_M = 6_378_137.0
 BARE = {"limits": {"full_moon_separation_deg": 30}}  # For a site with no telescope described.
 MAX_FILE_BYTES = 1_000_000
+_SIGNS = str.maketrans("NESWnesw", "++--++--")
 
 
 def load[Model: BaseModel](model: type[Model], source: str | Path) -> Model:
@@ -61,15 +62,16 @@ def _settings(name: str, folder: Path, chain: list[Path]) -> tuple[dict[str, Any
     if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises for too long a name.)
         if re.fullmatch(r"[0-9A-Za-z]\d\d", name):
             return _observatory(name.upper()) | BARE, ""
-        if re.fullmatch(r"(?:\s*[-+]?\d+\.?\d*\s*(?:,|$)){2,3}", name):
-            keys, numbers = (
-                ("latitude_deg", "longitude_deg", "height_m"),
-                name.strip(",").split(","),
-            )
-            return {
-                "name": f"Site {name}",
-                "site": dict(zip(keys, map(float, numbers), strict=False)),
-            } | BARE, ""
+        # 40.7N, 74.0W is 40.7, -74.0.
+        signed = re.sub(
+            r"(?i)^\s*([\d.]+)[° ]*([NS])\s*,\s*([\d.]+)[° ]*([EW])",
+            lambda found: "{1}{0},{3}{2}".format(*found.groups()).translate(_SIGNS),
+            name,
+        )
+        if re.fullmatch(r"(?:\s*[-+]?\d+\.?\d*\s*(?:,|$)){2,3}", signed):
+            keys, numbers = ("latitude_deg", "longitude_deg", "height_m"), signed.strip(",")
+            site = dict(zip(keys, map(float, numbers.split(",")), strict=False))
+            return {"name": f"Site {name}", "site": site} | BARE, ""
         raise InputError(
             f"{f'{chain[-1]}: ' if chain else ''}{name!r} is not a telescope file, an MPC code, "
             f"LAT,LON (as 40.7,-74.0) or a preset. {suggest(name, PRESETS)}"
