@@ -15,8 +15,8 @@ from tuned_pyvrp import order_by_pyvrp
 
 import skysched
 from skysched import write_targets
-from skysched.night.building import least_transitions_s
 from skysched.night.model import observable
+from skysched.night.transitions import least_transitions_s
 
 SEEDS = range(100, 105)
 

@@ -24,7 +24,7 @@ def constants(steps):
 def score(survey, steps):
     state = survey.new_state()
     planner = ByBlocks(survey.model, 0)
-    planner.desk = planner.desk._replace(constants=constants(steps))
+    planner.workspace = planner.workspace._replace(constants=constants(steps))
     planner.run(survey.model, state, NEVER)
     return state.clock[0].score
 

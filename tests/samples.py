@@ -7,7 +7,7 @@ import oracle
 
 from skysched import Footprint, Night, Survey, Targets, Telescope
 from skysched.core.times import parse_time_s
-from skysched.formats.target_lists import listing_of
+from skysched.formats.listings import listing_of
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"

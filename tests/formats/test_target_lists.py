@@ -16,7 +16,7 @@ from samples import at, keck_night
 from skysched import InputError, Targets, Telescope, read_targets, write_targets
 from skysched.core.files import read_bytes
 from skysched.core.times import parse_time_s
-from skysched.formats.target_lists import listing_of
+from skysched.formats.listings import listing_of
 
 CLEAN = "name,ra,dec,exposure_s\nNGC 1,150.5,-0.5,1200\nB,30,20.25,90\n"
 

@@ -28,7 +28,7 @@ from skysched import (
     check,
     solve,
 )
-from skysched.formats.target_lists import listing_of
+from skysched.formats.listings import listing_of
 
 
 class Laser(Constraint):

@@ -294,3 +294,11 @@ def test_the_core_is_finished_first_and_each_tile_in_one_night():
     assert visits.end_s[best].max() < visits.start_s[0] + 2 * 3600
     again = Tiling(plan.problem.skymap, "blanco", start="2027-02-07T05:00", done=visits, **options)
     assert planned(again).score > plan.score - 0.005
+
+
+def test_a_clock_start_is_the_evening_after_a_morning_event(tmp_path):
+    path = maps.write(
+        tmp_path / "a.fits", maps.blob(130, 30, 3), **{"DATE-OBS": "2027-02-07T15:30"}
+    )
+    tiling = Tiling(path, "ztf", exposure_s=60, start="21:00 local")
+    assert str(iso_utc(tiling.calendar.start_s)).startswith("2027-02-08T05:00")

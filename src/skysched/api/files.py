@@ -13,11 +13,12 @@ from skysched.core.files import write_all
 from skysched.core.times import TimeLike, parse_time_s
 from skysched.core.units import Measure
 from skysched.formats.ephemerides import read_ephemerides
+from skysched.formats.listings import listing_of
 from skysched.formats.logs import read_visits
 from skysched.formats.opening import Source
 from skysched.formats.scripts import LIST_WRITERS, Listing, write_sispi
 from skysched.formats.sheet import Options
-from skysched.formats.target_lists import listing_of, read_list
+from skysched.formats.target_lists import read_list
 from skysched.model.columns import with_exposure
 from skysched.model.plan import Plan
 from skysched.model.targets import Targets

@@ -11,9 +11,9 @@ from skysched.core.arrays import Columns
 from skysched.core.errors import InputError
 from skysched.core.parallel import Progress, run_all, unwatched
 from skysched.core.times import TimeLike
+from skysched.formats.listings import with_extra
 from skysched.formats.opening import Source
 from skysched.formats.scripts import Listing
-from skysched.formats.target_lists import with_extra
 from skysched.model.calendar import date_of
 from skysched.model.logbook import exposure_log
 from skysched.model.targets import Targets

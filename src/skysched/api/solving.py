@@ -16,12 +16,12 @@ from skysched.core.files import write_each
 from skysched.core.parallel import Progress, unwatched
 from skysched.core.times import DAY_S
 from skysched.core.units import Measure
+from skysched.formats.listings import listing_of_plan, with_extra
 from skysched.formats.logs import read_visits
 from skysched.formats.opening import Source
 from skysched.formats.opsim import write_opsim
 from skysched.formats.scripts import SCRIPT_WRITERS, Listing
 from skysched.formats.sheet import Options
-from skysched.formats.target_lists import listing_of_plan, with_extra
 from skysched.learning.agents import Agent
 from skysched.model import plan as model
 from skysched.model.checking import Judgement, judge

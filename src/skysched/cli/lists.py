@@ -80,7 +80,7 @@ def fields(
 def _deliver(
     listed: skysched.Targets, paths: list[Path], json: bool, date: str | None = None
 ) -> None:
-    from skysched.formats.target_lists import listing_of
+    from skysched.formats.listings import listing_of
     from skysched.formats.writing import plain_values
 
     skysched.write_targets(listed, *paths, date=date)

@@ -44,4 +44,4 @@ def in_unit(name: str, value: Measure) -> Any:
 
 
 def unit_of(name: str) -> str:
-    return next((unit for ending, unit in _UNITS.items() if name.endswith(ending)), "")
+    return next((unit for ending, unit in _UNITS.items() if f"_{name}".endswith(ending)), "")

@@ -158,7 +158,7 @@ def match(role: Role, heading: str) -> Match | None:
         return None
     # Without its underscore, exposure_s would read as a number of exposures.
     spelt_out = re.sub(r"[\W_]s(?=\s*(?:[(\[]|$))", "sec", heading.lower().replace("°", "deg"))
-    spelt_out = re.sub(r"^epoch\W*bjd.*", "t0", spelt_out)  # As ExoFOP has it.
+    spelt_out = re.sub(r"^epoch[\W_]*bjd.*", "t0", spelt_out)  # As ExoFOP has it.
     spelt_out = re.sub(r"^cadence\W+", "cadence", spelt_out)  # Without its unit, it is not ours.
     words, *brackets = re.split(r"[(\[]", spelt_out)
     word = "|".join(filter(None, [*role.units, role.remarks, "in"]))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from skysched.core.arrays import Floats, Texts
+from skysched.core.times import DAY_S
 from skysched.formats import headings as h
 from skysched.formats import positions
 from skysched.formats.opening import Source
@@ -31,6 +32,9 @@ def read_visits(source: Source, options: Options, timed: bool = False) -> Visits
 
 def log_of(reading: Reading, timed: bool) -> Visits:
     filters, start_s = reading.texts(h.FILTER), reading.times_s(h.START)
+    end_s = reading.times_s(h.END)
+    if reading.candidates(h.DATE):  # The row's date is that of its start.
+        end_s += DAY_S * (np.abs(start_s - end_s - 0.75 * DAY_S) < 0.25 * DAY_S)
     place = positions.read_positions(reading)
     tau, fwhm_arcsec = reading.numbers(h.TAU, _MEASURED), reading.numbers(h.FWHM, _MEASURED)
     log = Visits.of(
@@ -39,7 +43,7 @@ def log_of(reading: Reading, timed: bool) -> Visits:
         ra_deg=place["ra_deg"],
         dec_deg=place["dec_deg"],
         start_s=start_s,
-        end_s=reading.times_s(h.END),
+        end_s=end_s,
         exposure_s=reading.numbers(h.EXPOSURE, Range(0, 1e6)),
         count=reading.numbers(h.COUNT, RANGES["count"]),
         tau=_trusted(np.where(tau >= 0, tau, np.nan), filters, reading.sheet.notes),

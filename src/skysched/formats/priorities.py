@@ -43,7 +43,8 @@ def read_weights(reading: Reading, meaning: str | None) -> tuple[Floats, str]:
             f"{reading.sheet.source}: is the largest {headings[0]} the best, or the smallest? Give "
             "`priority='weight'` or `priority='rank'`, or head the column weight or rank."
         )
-    if meaning == "rank" or not np.nansum(given > 0) + np.isnan(given).sum():
+    unfilled = meaning is None and (given <= 0).all()  # A priority of 0 throughout says nothing.
+    if meaning == "rank" or unfilled:
         given = np.where(given >= 0, np.fmax.reduce(given, initial=0) + 1 - given, given)
     return np.where(reading.parsed(h.ACTIVE, cells.truth) == 0, 0, given), question
 

@@ -1,8 +1,10 @@
 """What goes to a telescope: a Keck starlist or a DECam script. Each keeps all it came with."""
 
+import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -179,7 +181,14 @@ def write_sispi(listing: Listing, path: Path) -> None:
             | keys
         )
 
-    write_objects((entry(*parts) for parts in listing.entries("sispi", _SISPI_KEYS)), path)
+    entries = [entry(*parts) for parts in listing.entries("sispi", _SISPI_KEYS)]
+    # A script cannot mark a row as switched off, so the telescope would observe it.
+    wanted = listing.targets.priority[listing.rows] > 0
+    if not wanted.all():
+        logging.getLogger("skysched").warning(
+            f"Rows switched off, and so left out of the script: {sum(~wanted):,}."
+        )
+    write_objects(compress(entries, wanted), path)
 
 
 def _of_columns(write: Callable[[Columns, Path], None]) -> Callable[[Listing, Path], None]:

@@ -11,10 +11,10 @@ from skysched.learning.scorers import Scorer
 from skysched.model.problem import Playable
 from skysched.survey.cadence.blocks import plan_block
 from skysched.survey.cadence.constants import Constants
-from skysched.survey.cadence.desk import Desk
 from skysched.survey.cadence.dispatch import run_block
 from skysched.survey.cadence.market import Market
 from skysched.survey.cadence.situation import SITUATION, describe
+from skysched.survey.cadence.workspace import Workspace
 from skysched.survey.model import SLOT_S, Model
 from skysched.survey.planners.blocks import Steering
 from skysched.survey.problem import SurveyProblem, has_cadence
@@ -46,10 +46,12 @@ class Learned:
 
     scorer: Scorer
 
-    def __call__(self, model: Model, state: State, market: Market, desk: Desk) -> Constants:
+    def __call__(
+        self, model: Model, state: State, market: Market, workspace: Workspace
+    ) -> Constants:
         situation = np.zeros((1, len(SITUATION)))
         describe(model, state, market, situation[0])
-        return desk.constants.moved(
+        return workspace.constants.moved(
             dict(zip(MOVED, self.scorer(situation)[0].tolist(), strict=True))
         )
 
@@ -63,30 +65,34 @@ class RolledOut:
 
     base: Steering
 
-    def __call__(self, model: Model, state: State, market: Market, desk: Desk) -> Constants:
+    def __call__(
+        self, model: Model, state: State, market: Market, workspace: Workspace
+    ) -> Constants:
         own, expected = (
-            self.base(model, state, market, desk),
+            self.base(model, state, market, workspace),
             _with_expected_weather(model, state.clock[0].slot),
         )
-        return max(map(own.moved, _TRIALS), key=partial(self._worth, expected, state, market, desk))
+        return max(
+            map(own.moved, _TRIALS), key=partial(self._worth, expected, state, market, workspace)
+        )
 
     def _worth(
-        self, model: Model, state: State, market: Market, desk: Desk, first: Constants
+        self, model: Model, state: State, market: Market, workspace: Workspace, first: Constants
     ) -> float:
         """What the night then earns, and what its epochs do to the nights after."""
         end_s, made = model.slots[state.clock[0].slot].span_end_s, state.clock[0].visits
         room = int((end_s - state.clock[0].time_s) / model.rows["cycle_s"].min()) + 2
         state = state._replace(log=state.log[made : made + room]).copy()
         state.clock.visits, constants = 0, first
-        desk = desk._replace(block=desk.block.copy(), queue=desk.queue.copy())
+        workspace = workspace._replace(block=workspace.block.copy(), queue=workspace.queue.copy())
         while True:
-            plan_block(model, state, market, desk._replace(constants=constants))
-            run_block(model, state, desk, end_s)
+            plan_block(model, state, market, workspace._replace(constants=constants))
+            run_block(model, state, workspace, end_s)
             if not goes_on(state, end_s - model.least_pair_gap_s):
                 break
-            constants = self.base(model, state, market, desk)
+            constants = self.base(model, state, market, workspace)
         taken = state.fields.epoch_night[market.places] == market.first_night
-        return float(state.clock[0].score + _CARRY * desk.prospects.carry[taken].sum())
+        return float(state.clock[0].score + _CARRY * workspace.prospects.carry[taken].sum())
 
 
 def _with_expected_weather(model: Model, now: int) -> Model:

@@ -131,7 +131,7 @@ class Ceiling(Constraint):
 
 
 class Moonlight(Ceiling):
-    """It holds too while the Moon is down."""
+    """A limit on the Moon's illumination, which applies only while the Moon is up."""
 
     def margin(self, view: View) -> Floats:
         return np.maximum(1000 * super().margin(view), -view.moon_altitude_deg)

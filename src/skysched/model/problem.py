@@ -103,7 +103,7 @@ class Problem(Protocol):
     Attributes
     ----------
     kind
-        "night", "campaign" or "survey". It says which schedulers and agents serve.
+        "night", "campaign", "survey" or "tiling". It says which schedulers and agents serve.
     origin_s
         The UTC second from which decisions count their times.
 

@@ -105,8 +105,12 @@ class Visits:
     def _giving_way(self, later: Self) -> Self:
         starts_s, ends_s = np.sort(later.start_s[later.clocked]), self.ends_s(0)
         before, during = np.searchsorted(starts_s, [self.start_s - 1, ends_s - 1])
-        if not (self.clocked & (before < during)).any():
-            return self
+        # A visit that is in both logs is a repeat, and no clash.
+        known = set(zip(later.name, later.start_s.round().tolist(), strict=True))
+        own = zip(self.name, self.start_s.round().tolist(), strict=True)
+        repeated = self.clocked & np.array([visit in known for visit in own], bool)
+        if not (self.clocked & ~repeated & (before < during)).any():
+            return self.take(~repeated)
         replaced = (ends_s > starts_s[0] + 1) & (self.start_s <= np.nanmax(later.ends_s(0)))
         note = f"{later.origin.source} replaces {replaced.sum():,} visits of {self.origin.source}."
         return self.take(~replaced).noting(note)

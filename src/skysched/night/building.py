@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from skysched.core.arrays import Floats, Ints, Numbers, Records, carried, nearest, records
+from skysched.core.arrays import Floats, Ints, Numbers, Records, carried, records
 from skysched.core.errors import InputError
 from skysched.core.units import in_unit
 from skysched.model.history import Aim
@@ -19,7 +19,7 @@ from skysched.night.durations import (
 )
 from skysched.night.earnings import Earnings
 from skysched.night.model import CURVE_STEP_S, NODE, PLACE, TRACK_STEP_S, Model, between_steps
-from skysched.night.timing import fill_least_transitions
+from skysched.night.transitions import least_transitions_s
 from skysched.night.ways import Way, Ways
 from skysched.sky.ephemeris import TURN_RAD_PER_S
 from skysched.sky.view import View
@@ -35,7 +35,6 @@ from skysched.telescope.mount import (
 )
 
 MAX_NODES = 20_000
-_MOST_COMPARED = 1500
 _MAX_MATRIX_NODES = 1_200
 
 
@@ -267,25 +266,6 @@ def array_model(
         length_s,
     )
     return _with_park(frame, nodes, pieces[fits], length_s + TOLERANCE_S)
-
-
-def least_transitions_s(model: Model, origins: Ints, nodes: Ints) -> Floats:
-    """From each origin to the same nodes, or to its own row of them."""
-    transitions_s = np.empty((len(origins), nodes.shape[-1]))
-    fill_least_transitions(model, origins, np.atleast_2d(nodes), transitions_s)
-    return transitions_s
-
-
-def closest(model: Model, nodes: Ints, count: int) -> tuple[Floats, Ints] | None:
-    """For each node, the arcs to the closest on the sky, and their places among `nodes`.
-
-    None where each can be compared with every other, or must be.
-    """
-    if len(model.least_transition_s) or len(model.legs) or len(nodes) <= _MOST_COMPARED:
-        return None
-    places = np.column_stack([model.aims[axis][model.nodes.target[nodes]] for axis in "xyz"])
-    chord, others = nearest(places, places, count)
-    return np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1))), others
 
 
 def _axes_deg(view: View) -> Floats:

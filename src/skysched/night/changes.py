@@ -10,7 +10,7 @@ from skysched.core.times import format_time
 from skysched.model.reasons import Dropped
 from skysched.model.visits import Visits
 
-_MOVED_S = 1800.0
+MOVED_S = 1800.0  # A visit that is further from its planned time has been moved.
 
 
 def changes_to(
@@ -42,7 +42,7 @@ def changes_to(
     }
     shift_s = np.median([new[turn] - old[turn] for turn in in_turn] or 0)
     for turn in common:
-        if turn not in in_turn or abs(new[turn] - old[turn] - shift_s) > _MOVED_S:
+        if turn not in in_turn or abs(new[turn] - old[turn] - shift_s) > MOVED_S:
             why = (
                 "its time has passed"
                 if old[turn] < after.start_s[0] - 60

@@ -10,11 +10,11 @@ import numpy as np
 
 from skysched.core.arrays import Floats, Ints, Records, records, smallest
 from skysched.core.compiled import inlined
-from skysched.night.building import closest, least_transitions_s
 from skysched.night.model import Model, reach_s
+from skysched.night.transitions import closest, least_transitions_s
 from skysched.telescope.mount import least_slew_over_s, overhead_s
 
-_ALOOF = 2.0  # In smoothings.
+_JOIN_MARGIN = 2.0  # In smoothings.
 _NODE = [
     ("scale", "f8"),  # Of its profit.
     ("required", "?"),
@@ -101,7 +101,7 @@ def move_multipliers(degrees: Degrees, smoothing: float, most: float) -> None:
     """
     degrees.nodes[len(degrees.nodes) - 1].joins = 1.0
     for node in degrees.nodes:
-        free_rise = max(-node.profit - _ALOOF * smoothing * node.scale, 0.0) * 0.2
+        free_rise = max(-node.profit - _JOIN_MARGIN * smoothing * node.scale, 0.0) * 0.2
         free_rise *= node.degree > 0 and not node.required
         free_rise = min(free_rise, max(most - node.multiplier, 0.0))
         excess = min(node.degree - 2 * node.joins, 4.0)

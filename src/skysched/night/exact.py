@@ -4,10 +4,10 @@ import numpy as np
 
 from skysched.core.arrays import Floats, Ints
 from skysched.core.compiled import kernel
-from skysched.night.building import least_transitions_s
 from skysched.night.model import Model
 from skysched.night.step import can_park
 from skysched.night.timing import NEVER, first_visit, least_transition_s
+from skysched.night.transitions import least_transitions_s
 
 MAX_EXACT_NODES = 15
 

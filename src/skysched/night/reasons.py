@@ -10,10 +10,10 @@ from skysched.model.reasons import Dropped
 from skysched.model.targets import Targets
 from skysched.model.ties import Request
 from skysched.model.visits import Visits
-from skysched.night.building import least_transitions_s
 from skysched.night.matching import nodes_for
 from skysched.night.model import Model, observable, reach_s, rows_of
 from skysched.night.route import follow, new_route, reorder, route_of
+from skysched.night.transitions import least_transitions_s
 
 _MOST_NAMED = 3
 

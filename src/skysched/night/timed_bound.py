@@ -31,7 +31,7 @@ _ALL_EVERY = 8  # In between, the requests that are far from joining are skipped
 _OPTION = [("begin", "f8"), ("end", "f8"), ("earned", "f8")]  # Times are in steps.
 _STEP = [(name, "f8") for name in ("length", "price", "paid", "demand", "onset")]
 _ROW = [("first", "i8"), ("stop", "i8"), ("profit", "f8"), ("net", "f8")]
-_TOLL = [("cost", "f8"), ("neighbour", "i8"), ("half", "f8")]
+_NEIGHBOUR_COST = [("cost", "f8"), ("neighbour", "i8"), ("half", "f8")]
 
 
 class _Dual(NamedTuple):
@@ -39,7 +39,7 @@ class _Dual(NamedTuple):
     cheapest: Ints  # By period, the step in or beside it at whose price transitions are charged.
     degrees: Degrees
     nearby: Nearby
-    tolls: Records  # For one row, its two cheapest neighbours in each period.
+    neighbour_costs: Records  # For one row, its two cheapest neighbours in each period.
     rows: Records
     options: Records
     profits: Floats  # For one row, of each option.
@@ -134,7 +134,7 @@ def _dual(model: Model, nodes: Ints, visits: list[tuple[list[list[int]], bool]])
         np.zeros(periods := nearby.neighbours.shape[1], int),
         degrees,
         nearby,
-        records((periods, 2), _TOLL),
+        records((periods, 2), _NEIGHBOUR_COST),
         rows,
         options,
         np.empty(np.diff(ends).max()),
@@ -157,7 +157,7 @@ def _options(model: Model, nodes: Ints) -> tuple[Ints, Records]:
     ends = pieces.first_start_s + pieces.duration_s, np.maximum(1 + pieces.slope, 1e-9)
     found = [corners(pieces, CURVE_STEP_S), crossings(pieces, *ends, CURVE_STEP_S)]
     found += [crossings(pieces, *begins, CURVE_STEP_S)] if own.acquisition_s.any() else []
-    # Tolls jump from one period to the next, so both sides count.
+    # Neighbours' costs jump from one period to the next, so both sides count.
     for piece, start_s in (
         crossings(pieces, *begins, PERIOD_S),
         crossings(pieces, *ends, PERIOD_S),
@@ -268,7 +268,7 @@ def _subproblem(dual: _Dual, visit: int, smoothing: float) -> float:
 
 @subroutine
 def _appraise(dual: _Dual, place: int) -> float:
-    """Fill in a row's tolls and the profits of its options, and return the best."""
+    """Fill in a row's costs and the profits of its options, and return the best."""
     row, steps, known = dual.rows[place], dual.steps, -1
     row.profit = -math.inf
     for index in range(row.first, row.stop):
@@ -276,7 +276,7 @@ def _appraise(dual: _Dual, place: int) -> float:
         begin, end = int(option.begin), int(option.end)
         while known < end // PERIOD_STEPS:
             known = max(known + 1, begin // PERIOD_STEPS)
-            _fill_tolls(dual, place, known)
+            _fill_neighbour_costs(dual, place, known)
         paid = (
             steps[end].paid
             + steps[end].price * (option.end - end)
@@ -294,9 +294,13 @@ def _appraise(dual: _Dual, place: int) -> float:
 
 
 @inlined
-def _fill_tolls(dual: _Dual, place: int, period: int) -> None:
+def _fill_neighbour_costs(dual: _Dual, place: int, period: int) -> None:
     nodes, (neighbours, half_s) = dual.degrees.nodes, dual.nearby
-    best, second, park = dual.tolls[period, 0], dual.tolls[period, 1], len(nodes) - 1
+    best, second, park = (
+        dual.neighbour_costs[period, 0],
+        dual.neighbour_costs[period, 1],
+        len(nodes) - 1,
+    )
     price, far_s = (
         dual.steps[dual.cheapest[period]].price / CURVE_STEP_S,
         half_s[place, period, half_s.shape[2] - 1],
@@ -330,16 +334,16 @@ def _fill_tolls(dual: _Dual, place: int, period: int) -> None:
 @inlined
 def _pair(dual: _Dual, option: Record) -> tuple[Record, Record]:
     """The cheapest neighbours before and after, which are not the same."""
-    early, late, tolls = (
+    early, late, costs = (
         int(option.begin) // PERIOD_STEPS,
         int(option.end) // PERIOD_STEPS,
-        dual.tolls,
+        dual.neighbour_costs,
     )
-    if tolls[early, 0].neighbour != tolls[late, 0].neighbour:
-        return tolls[early, 0], tolls[late, 0]
-    if tolls[early, 1].cost + tolls[late, 0].cost < tolls[early, 0].cost + tolls[late, 1].cost:
-        return tolls[early, 1], tolls[late, 0]
-    return tolls[early, 0], tolls[late, 1]
+    if costs[early, 0].neighbour != costs[late, 0].neighbour:
+        return costs[early, 0], costs[late, 0]
+    if costs[early, 1].cost + costs[late, 0].cost < costs[early, 0].cost + costs[late, 1].cost:
+        return costs[early, 1], costs[late, 0]
+    return costs[early, 0], costs[late, 1]
 
 
 @inlined
@@ -356,10 +360,10 @@ def _spread(dual: _Dual, place: int, share: float, smoothing: float) -> None:
         )
         if weight > 0:
             before, after = _pair(dual, option)
-            for time, sign, toll in ((option.begin, weight, before), (option.end, -weight, after)):
+            for time, sign, side in ((option.begin, weight, before), (option.end, -weight, after)):
                 own = dual.steps[int(time)]
                 own.demand += sign * (int(time) + own.length - time)
                 own.onset += sign
-                dual.steps[dual.cheapest[int(time) // PERIOD_STEPS]].demand += weight * toll.half
-                if toll.neighbour >= 0:
-                    nodes[toll.neighbour].degree += weight
+                dual.steps[dual.cheapest[int(time) // PERIOD_STEPS]].demand += weight * side.half
+                if side.neighbour >= 0:
+                    nodes[side.neighbour].degree += weight

@@ -33,8 +33,10 @@ def hurried(model: Model, rank: Floats) -> tuple[Model, dict[int, float]]:
         return model, {}
     nodes = np.flatnonzero(np.isin(model.nodes.slot, list(starts_s)))
     due_s = np.array([starts_s[slot] for slot in model.nodes.slot[nodes].tolist()])
-    by_row = dict(zip(model.nodes.target[nodes].tolist(), due_s.tolist(), strict=True))
-    return started_by(model, nodes, due_s + 1e-3), by_row
+    urgent = np.array([rank[rows_of(model, node)].any() for node in nodes.tolist()])
+    by_row = zip(model.nodes.target[nodes[urgent]].tolist(), due_s[urgent].tolist(), strict=True)
+    # An alternative that is not itself urgent cannot stand in.
+    return started_by(model, nodes, np.where(urgent, due_s + 1e-3, -NEVER)), dict(by_row)
 
 
 def _soonest_starts(model: Model, rank: Floats) -> dict[int, float]:

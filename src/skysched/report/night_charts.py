@@ -67,7 +67,7 @@ def draw_altitudes(track: Track, canvas: Canvas, named: slice | None = None) -> 
     for twilight_deg in _TWILIGHTS_DEG:
         light = sun_and_moon.sun_altitude_deg > twilight_deg
         axes.fill_between(time_s, 0, 90, where=light, color="#f0a030", alpha=0.13, linewidth=0)
-    lit = (1 + np.cos(np.radians(sun_and_moon.moon_phase_deg.mean()))) / 2
+    lit = sun_and_moon.moon_illumination.mean()
     moon_deg = sky.moon_altitude_deg(time_s)
     axes.plot(
         time_s,

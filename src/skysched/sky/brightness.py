@@ -55,8 +55,9 @@ _NARROW = {"ha|halpha|hα|sii|s2|nii": 0.1, "oiii|o3|hb": 0.3}
 
 def band_like(bands: Mapping[str, Band], filter: str) -> Band:
     """For a filter that the telescope does not describe. A narrow one minds the Moon less."""
-    word = re.sub(r"[\W_]|\d+(\.\d)?nm", "", filter.lower())
-    band = bands[next((b for names, b in _LIKE.items() if word in names.split("|")), DEFAULT_BAND)]
+    word = re.sub(r"[\W_]|\d+(\.\d)?nm|sdss|sloan|ztf|ps1|lsst", "", filter.lower())
+    like = (b for names, b in _LIKE.items() if word in names.split("|"))
+    band = bands[band_named(bands, word) or next(like, DEFAULT_BAND)]
     share = next((s for names, s in _NARROW.items() if word in names.split("|")), 1.0)
     return band.model_copy(
         update={key: share * getattr(band, key) for key in ("moonlight", "aureole")}
@@ -78,6 +79,11 @@ class SunAndMoon(NamedTuple):
     hours_from_midnight: Floats
     moon_sin_altitude: Floats
     moon_phase_deg: Floats
+
+    @property
+    def moon_illumination(self) -> Floats:
+        lit: Floats = (1 + np.cos(np.radians(self.moon_phase_deg))) / 2
+        return lit
 
     @classmethod
     def at(cls, sky: Sky, time_s: Floats) -> SunAndMoon:

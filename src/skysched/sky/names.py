@@ -17,7 +17,8 @@ def position_of(name: str, resolve: bool) -> tuple[float, float]:
     """
     from pyongc import ongc
 
-    parts = _CATALOGUED.fullmatch(name)
+    # OpenNGC takes M102 for a second sighting of M101. Observers mean the Spindle Galaxy.
+    parts = _CATALOGUED.fullmatch(re.sub(r"(?i)^m(essier)?[\s_-]*102$", "NGC5866", name))
     found = ongc.get(parts[1] + parts[2]) if parts else _by_common_name().get(name.casefold())
     if found is not None and found.rad_coords is not None:
         return float(np.degrees(found.rad_coords[0])), float(np.degrees(found.rad_coords[1]))

@@ -52,7 +52,7 @@ class Realisations:
             "realisations": len(self.seeds),
             "finished_share": float(np.isfinite(self.measures["finishing_night"]).mean()),
             "percentiles": percentiles,
-            "unused_columns": list(self.survey.targets.extra),
+            "unused_columns": self.survey.targets.unused_columns,
             "notes": self.survey.notes,
         }
 

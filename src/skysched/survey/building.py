@@ -14,7 +14,7 @@ from skysched.sky import brightness
 from skysched.sky.atmosphere import FIDUCIAL_FWHM_ARCSEC, airmass, simple_tau
 from skysched.sky.brightness import SunAndMoon
 from skysched.sky.weather import Weather
-from skysched.survey.cadence.wishes import Cadence, set_epochs
+from skysched.survey.cadence.requirements import Cadence, set_epochs
 from skysched.survey.limits import compiled_limits, moon_cosines
 from skysched.survey.model import (
     FIELD,
@@ -33,7 +33,7 @@ from skysched.survey.tilings import Tilings
 from skysched.telescope.mount import aims, filter_codes, overhead_s, visit_s
 
 
-class Wishes(NamedTuple):
+class Requirements(NamedTuple):
     """What a survey asks of its rows, beyond their limits."""
 
     objective: Objective
@@ -43,13 +43,15 @@ class Wishes(NamedTuple):
     cadence: Cadence | None
 
 
-def survey_model(requests: Requests, weather: Weather, wishes: Wishes, curve: Records) -> Model:
+def survey_model(
+    requests: Requests, weather: Weather, asked: Requirements, curve: Records
+) -> Model:
     bands, calendar, full_sky = requests.bands, requests.calendar, requests.full_sky
     limits = compiled_limits(requests)
     origin_s, sky = calendar.noon_s, calendar.sky
-    places, rows = _rows(requests, wishes, limits.by_row)
-    if wishes.cadence:
-        set_epochs(wishes.cadence, requests.targets.group != "", requests.mount, places, rows)
+    places, rows = _rows(requests, asked, limits.by_row)
+    if asked.cadence:
+        set_epochs(asked.cadence, requests.targets.group != "", requests.mount, places, rows)
     to_date, velocity_c = sky.frame(origin_s + DAY_S * (np.arange(calendar.nights) + 0.5))
     slots, sun_and_moon = _slots(calendar, weather, to_date, limits.moon)
 
@@ -93,9 +95,9 @@ def survey_model(requests: Requests, weather: Weather, wishes: Wishes, curve: Re
         float(np.median(active.cycle_s - active.visit_s / 2)),
         full_sky,
         UNLIMITED if most_changes is None else most_changes,
-        wishes.objective.name == "complete",
-        wishes.cadence is not None,
-        *(wishes.cadence.pair_gap_s if wishes.cadence else (0.0, 0.0)),
+        asked.objective.name == "complete",
+        asked.cadence is not None,
+        *(asked.cadence.pair_gap_s if asked.cadence else (0.0, 0.0)),
     )
 
 
@@ -107,8 +109,8 @@ def _best_tau(paths: Floats, rows: Records, latitude_deg: float, full_sky: bool)
     return best
 
 
-def _rows(requests: Requests, wishes: Wishes, limits: Columns) -> tuple[Records, Records]:
-    fields, mount, objective = requests.targets, requests.mount, wishes.objective
+def _rows(requests: Requests, asked: Requirements, limits: Columns) -> tuple[Records, Records]:
+    fields, mount, objective = requests.targets, requests.mount, asked.objective
     exposure_s = np.nan_to_num(fields.exposure_s, nan=1)
     length_s = visit_s(mount, exposure_s, fields.count)
     aim = aims(fields.ra_deg, fields.dec_deg, filter_codes(fields.filter))
@@ -122,13 +124,13 @@ def _rows(requests: Requests, wishes: Wishes, limits: Columns) -> tuple[Records,
         cycle_s=length_s + overhead_s(mount, 0.0, False) + requests.acquisition_s.min(),
         weight=objective.weight,
         per_scale=1 / objective.scale_s,
-        least_tau=wishes.least_tau,
-        max_seeing_arcsec=np.nan_to_num(wishes.max_seeing_arcsec, nan=np.inf),
+        least_tau=asked.least_tau,
+        max_seeing_arcsec=np.nan_to_num(asked.max_seeing_arcsec, nan=np.inf),
         single=objective.single,
         whole=objective.whole,
         whole_worth=objective.whole_worth,
-        series=wishes.tilings.lead,
-        previous=wishes.tilings.previous,
+        series=asked.tilings.lead,
+        previous=asked.tilings.previous,
         following=NOTHING,
         place=place_labels(fields),
         **limits,
@@ -167,7 +169,7 @@ def _slots(
         end_s=end_s - calendar.noon_s,
         span_end_s=calendar.spans.closes[span] - calendar.noon_s,
         night=night,
-        **moon_cosines(moon.faded_deg((1 + np.cos(np.radians(sun_and_moon.moon_phase_deg))) / 2)),
+        **moon_cosines(moon.faded_deg(sun_and_moon.moon_illumination)),
         moon=np.einsum("nji,nj->ni", to_date[night], sun_and_moon.moon),
         sun=np.einsum("nji,nj->ni", to_date[night], sun_and_moon.sun),
         moon_ever_up=sun_and_moon.moon_sin_altitude > -reach,

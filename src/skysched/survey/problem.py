@@ -29,10 +29,10 @@ from skysched.sky.brightness import DEFAULT_BAND, is_full
 from skysched.sky.weather import Weather, simulate
 from skysched.survey import step
 from skysched.survey.bound import upper_bound
-from skysched.survey.building import Wishes, place_labels, survey_model
+from skysched.survey.building import Requirements, place_labels, survey_model
 from skysched.survey.cadence.bound import bound_on_epochs
 from skysched.survey.cadence.epochs import note_visits
-from skysched.survey.cadence.wishes import Cadence, require_epochs, sequence_faults
+from skysched.survey.cadence.requirements import Cadence, require_epochs, sequence_faults
 from skysched.survey.candidates import SurveyCandidates
 from skysched.survey.episode import SurveyEpisode, resume_night, stand_at
 from skysched.survey.limits import require_for_a_survey, with_sequences
@@ -96,8 +96,8 @@ class SurveyProblem(SkyProblem):
             else None
         )
         curve, self._table_error = tabulate(self.worth.curve)
-        wishes = Wishes(self.worth, *self.standards[:2], tilings, cadence)
-        self.model = survey_model(self.requests, self.conditions, wishes, curve)
+        asked = Requirements(self.worth, *self.standards[:2], tilings, cadence)
+        self.model = survey_model(self.requests, self.conditions, asked, curve)
         self.row_of: Ints = np.argsort(self.model.rows.target)
         self.links += [tilings] * bool(tiled.any())
         if cadence:
@@ -199,7 +199,7 @@ class SurveyProblem(SkyProblem):
     def summary(self, visits: Visits) -> dict[str, Any]:
         fields = self.targets
         ignored = {"required": fields.required.any(), "visits": (fields.visits > 1).any()}
-        unused = [heading for heading in fields.extra if heading not in fields.origin.heeded]
+        unused = fields.unused_columns
         epochs = (
             epoch_statistics(self.model, self.epochs(visits)) if self.model.counts_epochs else {}
         )
@@ -226,6 +226,7 @@ class SurveyProblem(SkyProblem):
     def _rows(self, calendar: Calendar, objective: str) -> Targets:
         """A row for each field and band, fixed where it stands in the middle of the survey."""
         fields = self.targets.at_time(calendar.spans.opens.mean())
+        fields = fields.changed(priority=fields.priority * (fields.companion_of == ""))
         require_for_a_survey(fields)
         if not len(fields):
             raise InputError(f"{fields.origin.source} has no rows. Add some.")

@@ -1,7 +1,5 @@
 """Why a row is never visited."""
 
-import copy
-
 import numpy as np
 
 from skysched.core.arrays import Floats, Ints, Record, Records
@@ -71,13 +69,12 @@ def unvisited(requests: Requests, model: Model, visits: Visits) -> list[Dropped]
 
 def _some_nights(requests: Requests, rows: int) -> Requests:
     """Evenly spread, and as many as the work allows."""
-    calendar, fewer = requests.calendar, copy.copy(requests)
+    calendar = requests.calendar
     every = 1 + rows * len(calendar.spans.row) // _MOST_TRACED
     some = {
         key: getattr(calendar, key).take(slice(None, None, every)) for key in ("spans", "darkness")
     }
-    fewer.calendar = calendar._replace(**some)
-    return fewer
+    return requests.during(calendar._replace(**some))
 
 
 @kernel

@@ -103,7 +103,7 @@ def _open_bidding(model: Model, state: State, bidders: Records, share_s: float) 
 
 @kernel
 def _bid(model: Model, state: State, market: _Market, smoothing: float) -> None:
-    """Find each moment's best bid, and leave in `bids` each one's lead over the blurred best.
+    """Find each moment's best bid, and leave in `bids` each one's lead over the smoothed best.
 
     This is `prices.worth` on tables, in single precision so that it runs as vectors.
     """

@@ -65,7 +65,7 @@ class Standards(NamedTuple):
             done.tau.copy(),
             self.max_seeing_arcsec[done.target],
         )
-        site, timed = requests.telescope.site, ~np.isnan(done.end_s)
+        site, timed = requests.telescope.site, done.clocked & ~np.isnan(done.end_s)
         modelled, judged = (
             timed & np.isnan(tau),
             timed & (done.fwhm_arcsec > 0) & (limit_arcsec > 0),

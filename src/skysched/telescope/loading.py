@@ -40,6 +40,8 @@ def preset(name: str) -> dict[str, Any]:
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Tables merge key by key; any other value is replaced, as is a camera."""
     result = dict(base)
+    if changes.get("full_moon_separation_deg") is not None:  # It takes the fixed limit's place.
+        result.pop("min_moon_separation_deg", None)
     for key, value in changes.items():
         both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
         result[key] = merged(base[key], value) if both_tables and key != "camera" else value

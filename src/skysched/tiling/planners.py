@@ -17,7 +17,7 @@ from skysched.tiling.choosing import Covering, Tiles, anneal_cover, fill, new_co
 from skysched.tiling.night import TileNight
 from skysched.tiling.offer import Offer
 from skysched.tiling.problem import TilingProblem
-from skysched.tiling.span import Limits, Sitting, sittings
+from skysched.tiling.span import Deadlines, Sitting, sittings
 
 _TEMPERATURES = 0.15, 0.005  # In what a poor chosen tile adds.
 _TIME_PRICE = 0.35  # Likewise, for the time that a tile takes.
@@ -54,30 +54,30 @@ def _planned(tiling: TilingProblem, budget: Budget, seed: int, searching: bool) 
             budget.workers,
         )
         found.append(
-            _in_one(tiling, offer, _limits(tiling, offer, sitting, tile_s), own, seed, searching)
+            _in_one(tiling, offer, _deadlines(tiling, offer, sitting, tile_s), own, seed, searching)
         )
         offer = offer.without(np.isin(offer.fields, tiling.field[found[-1].target]))
     return Decisions._make(map(np.concatenate, zip(*found, strict=True)))
 
 
-def _limits(tiling: TilingProblem, offer: Offer, sitting: Sitting, tile_s: float) -> Limits:
-    """A tile is due soon after it and all the likelier could be done, so the core comes first."""
+def _deadlines(tiling: TilingProblem, offer: Offer, sitting: Sitting, tile_s: float) -> Deadlines:
+    """A tile's deadline leaves time for it and every likelier tile, so the core comes first."""
     ready_s, due_s = np.fmax(offer.ready_s, sitting[0]), np.full(len(offer.fields), sitting[1])
-    if tiling.telescope.limits.max_filter_changes is not None:  # Haste takes more changes.
-        return Limits(ready_s, due_s)
+    if tiling.telescope.limits.max_filter_changes is not None:  # They would force more changes.
+        return Deadlines(ready_s, due_s)
     up, rises_s = tiling.up.clipped(*sitting), np.full(len(tiling.fields), np.inf)
     np.minimum.at(rises_s, up.row, up.opens)
     first_s = np.maximum(rises_s[offer.fields], ready_s)
     order = np.argsort(-offer.patches.totals(offer.probability), kind="stable")
     busy_s = len(tiling.bands) * tiling.busy_s[offer.fields] * (first_s < sitting[1])
     due_s[order] = first_s[order] + 1.5 * tile_s + _LEEWAY * busy_s[order].cumsum()
-    return Limits(ready_s, np.minimum(due_s, sitting[1]))
+    return Deadlines(ready_s, np.minimum(due_s, sitting[1]))
 
 
 def _in_one(
     tiling: TilingProblem,
     offer: Offer,
-    within: Limits,
+    within: Deadlines,
     budget: Budget,
     seed: int,
     searching: bool,
@@ -177,7 +177,7 @@ def _annealed(
 def _likeliest_first(
     tiling: TilingProblem,
     chosen: Decisions,
-    within: Limits,
+    within: Deadlines,
     budget: Budget,
     seed: int,
     searching: bool,

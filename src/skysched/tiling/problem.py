@@ -35,7 +35,7 @@ from skysched.tiling.laying import ever_up, laid
 from skysched.tiling.night import TileNight
 from skysched.tiling.offer import cover_and_offer
 from skysched.tiling.scoring import MAX_BANDS, Progress
-from skysched.tiling.span import ANYWHERE, MAX_HOURS, Limits, span_of
+from skysched.tiling.span import ANYWHERE, MAX_HOURS, Deadlines, span_of
 
 MAX_FIELDS = 200_000
 _MOST_EXPLAINED = 15
@@ -123,7 +123,7 @@ class TilingProblem(SkyProblem):
     def redrawn(self, seed: int) -> Self:
         return self
 
-    def night(self, rows: Ints, visits: Ints, within: Limits | None = None) -> TileNight:
+    def night(self, rows: Ints, visits: Ints, within: Deadlines | None = None) -> TileNight:
         """For so many visits to each of some rows. `within` is by tile of the offer."""
         field, calendar = self.field[rows], self.calendar
         own = self._windows(rows)

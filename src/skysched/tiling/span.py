@@ -19,7 +19,7 @@ ANYWHERE = Targets(ra_deg=[0], dec_deg=[0])  # For a calendar that is made befor
 type Sitting = tuple[float, float]  # Its start and its end.
 
 
-class Limits(NamedTuple):
+class Deadlines(NamedTuple):
     """By tile: when its first visit may start, and when its last must end."""
 
     ready_s: Floats
@@ -41,6 +41,7 @@ def span_of(
     if _is_clock(start):
         night = coming_night(site, iso_utc(first_s + DAY_S / 6).item())
         first_s = calendar_of(telescope, night, 1, None, ANYWHERE).time_s(start, 0)
+        first_s += DAY_S * (date is None and first_s < event_s - DAY_S / 4)  # The evening after it.
     elif start is not None:
         first_s = parse_time_s(start, site.zone)
     if hours is None:
@@ -51,7 +52,7 @@ def span_of(
     if (last_s := first_s + 3600 * hours) <= event_s:
         when = format_time(event_s, pattern="%Y-%m-%d %H:%M")
         raise InputError(f"The event was at {when} UT, after the time given. Give a later one.")
-    return Windows.of(max(first_s, event_s), last_s)  # An event's NaN loses to the first.
+    return Windows.of(np.fmax(first_s, event_s), last_s)
 
 
 def _is_clock(time: TimeLike) -> bool:
@@ -63,5 +64,6 @@ def sittings(calendar: Calendar, tile_s: float) -> list[Sitting]:
     found, spans, opens_s = list[Sitting](), calendar.spans, calendar.start_s
     for night in np.unique(numbers := calendar.night_number(spans.opens)):
         if spans.lengths[numbers == night].sum() > 2 * tile_s:
-            found.append((opens_s, opens_s := float(spans.closes[numbers == night][-1])))
+            found.append((opens_s, float(spans.closes[numbers == night][-1])))
+            opens_s = found[-1][1]
     return [*found[:-1], (found[-1][0] if found else calendar.start_s, calendar.end_s)]

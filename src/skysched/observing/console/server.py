@@ -21,8 +21,8 @@ from starlette.routing import Route
 
 from skysched.core.errors import InputError
 from skysched.formats.journal import log_in
+from skysched.formats.listings import listing_of_plan
 from skysched.formats.scripts import write_starlist
-from skysched.formats.target_lists import listing_of_plan
 from skysched.formats.writing import write_csv
 from skysched.night.notes import almanac
 from skysched.observing.console import views

@@ -5,7 +5,6 @@ import math
 from skysched.core.arrays import Record
 from skysched.core.compiled import inlined, kernel, subroutine
 from skysched.survey.cadence.constants import Constants
-from skysched.survey.cadence.desk import Desk
 from skysched.survey.cadence.epochs import earning
 from skysched.survey.cadence.market import Market
 from skysched.survey.cadence.prospects import (
@@ -16,6 +15,7 @@ from skysched.survey.cadence.prospects import (
     weigh_pairs,
 )
 from skysched.survey.cadence.routing import remove, reverse, route
+from skysched.survey.cadence.workspace import Workspace
 from skysched.survey.model import NOTHING, SLOT_S, Model
 from skysched.survey.state import NEVER, State, on_trial
 from skysched.survey.step import filter_changes_left, preview, preview_one, try_out
@@ -32,23 +32,23 @@ _SPARE_S = 30.0  # Kept inside the pair gap and the night, for the error in a pa
 
 
 @kernel
-def plan_block(model: Model, state: State, market: Market, desk: Desk) -> None:
+def plan_block(model: Model, state: State, market: Market, workspace: Workspace) -> None:
     """Set `block` and `queue` to the best block or sequence that can begin now, if there is one."""
-    clock, block = state.clock[0], desk.block[0]
-    pass_s, paced_s = _timing(model, state, desk.constants)
+    clock, block = state.clock[0], workspace.block[0]
+    pass_s, paced_s = _timing(model, state, workspace.constants)
     block.rate, block.length, block.cursor, block.began_s = 0.0, 0, 0, clock.time_s
     block.next_s = clock.time_s + SLOT_S
-    fill_prospects(model, state, market, desk, pass_s, max(2 * pass_s, paced_s))
-    _weigh_sequences(model, state, market, desk)
+    fill_prospects(model, state, market, workspace, pass_s, max(2 * pass_s, paced_s))
+    _weigh_sequences(model, state, market, workspace)
     if pass_s <= 0:
         return
-    weigh_pairs(model, state, market, desk, pass_s)
-    first, second = best_pair(desk.pairs)
+    weigh_pairs(model, state, market, workspace, pass_s)
+    first, second = best_pair(workspace.pairs)
     while first != NOTHING:  # The next pair is tried only if no path in this one can be kept to.
-        desk.pairs[first, second] = 0.0
-        if _route_pair(model, state, market, desk, first, second, pass_s, paced_s):
+        workspace.pairs[first, second] = 0.0
+        if _route_pair(model, state, market, workspace, first, second, pass_s, paced_s):
             break
-        first, second = best_pair(desk.pairs)
+        first, second = best_pair(workspace.pairs)
 
 
 @inlined
@@ -75,15 +75,21 @@ def _timing(model: Model, state: State, constants: Constants) -> tuple[float, fl
 
 @subroutine
 def _fill_nodes(
-    model: Model, state: State, market: Market, desk: Desk, first: int, second: int, pass_s: float
+    model: Model,
+    state: State,
+    market: Market,
+    workspace: Workspace,
+    first: int,
+    second: int,
+    pass_s: float,
 ) -> int:
     """The fields that gain most in two bands, best first, and the moves between them."""
-    clock, nodes, count = state.clock[0], desk.graph.nodes, 1
+    clock, nodes, count = state.clock[0], workspace.graph.nodes, 1
     most = min(int(_NODES_A_STOP * pass_s / model.rows[0].cycle_s) + 20, len(nodes))
     for number, place in enumerate(market.places):
-        if desk.prospects[number].keenness == 0 or model.fields[place].sequence:
+        if workspace.prospects[number].keenness == 0 or model.fields[place].sequence:
             continue
-        gain = gain_in(desk, number, first, second)
+        gain = gain_in(workspace, number, first, second)
         if gain > (nodes[most - 1].gain if count == most else 0.0):
             rank = count = min(count, most - 1)
             while rank > 1 and nodes[rank - 1].gain < gain:
@@ -92,7 +98,10 @@ def _fill_nodes(
             nodes[rank].gain, nodes[rank].place, count = gain, number, count + 1
     for node in range(1, count):
         own = nodes[node]
-        own.rows[0], own.rows[1] = desk.row_in[own.place, first], desk.row_in[own.place, second]
+        own.rows[0], own.rows[1] = (
+            workspace.row_in[own.place, first],
+            workspace.row_in[own.place, second],
+        )
         a, b = model.rows[own.rows[0]], model.rows[own.rows[1]]
         own.visit_s = max(a.visit_s + a.acquisition_s, b.visit_s + b.acquisition_s)
         for turn in range(2):
@@ -103,7 +112,7 @@ def _fill_nodes(
                 )
             own.axes_deg[turn, 0], own.axes_deg[turn, 1] = around, towards
         for other in range(1, node):
-            desk.graph.moves_s[node, other] = desk.graph.moves_s[other, node] = _move_s(
+            workspace.graph.moves_s[node, other] = workspace.graph.moves_s[other, node] = _move_s(
                 model, own, nodes[other]
             )
     return count
@@ -131,20 +140,20 @@ def _route_pair(
     model: Model,
     state: State,
     market: Market,
-    desk: Desk,
+    workspace: Workspace,
     first: int,
     second: int,
     pass_s: float,
     paced_s: float,
 ) -> bool:
     """From each of a few seeds: the best node that no path has yet taken. Is any path found?"""
-    graph, block = desk.graph, desk.block[0]
-    count = _fill_nodes(model, state, market, desk, first, second, pass_s)
+    graph, block = workspace.graph, workspace.block[0]
+    count = _fill_nodes(model, state, market, workspace, first, second, pass_s)
     for node in range(count):
         graph.nodes[node].tried = False
     cycle_s = graph.nodes[1].visit_s + overhead_s(model.mount, 0.0, False)
     rate = (
-        desk.constants.rate
+        workspace.constants.rate
         * graph.nodes[max(min(int(pass_s / cycle_s), count - 1), 1)].gain
         / cycle_s
     )
@@ -156,14 +165,14 @@ def _route_pair(
         for stop in range(1, length + 1):
             graph.nodes[graph.path[stop]].tried = True
         for _ in range(2):
-            length, gain, turn_s, end_s = _rehearse(model, state, desk, length)
+            length, gain, turn_s, end_s = _rehearse(model, state, workspace, length)
             end_s = max(end_s, block.began_s + paced_s)
             if length and gain / (end_s - block.began_s) > block.rate:
                 block.rate = gain / (end_s - block.began_s)
                 block.length, block.second_band = length, second
                 block.turn_s, block.next_s = turn_s, block.began_s + max(_PACE * paced_s, 1.0)
                 for stop in range(length):
-                    desk.queue[stop] = graph.nodes[graph.path[stop + 1]].rows[0]
+                    workspace.queue[stop] = graph.nodes[graph.path[stop + 1]].rows[0]
             reverse(graph.path, 1, length)
         seeds, found = seeds + (1 if length else 0.25), found or length > 0
     return found
@@ -171,20 +180,20 @@ def _route_pair(
 
 @subroutine
 def _rehearse(
-    model: Model, state: State, desk: Desk, length: int
+    model: Model, state: State, workspace: Workspace, length: int
 ) -> tuple[int, float, float, float]:
     """Time a path exactly, less the nodes that break a limit.
 
     Returns how many are left, what they gain, and when each pass ends.
     """
-    graph, now = desk.graph, state.clock[0].slot
+    graph, now = workspace.graph, state.clock[0].slot
     while True:
         trial, gain, turn_s, failed = on_trial(state), 0.0, 0.0, 0
         clock = trial.clock[0]
         for step in range(2 * length):
             turn, stop = step // length, step % length + 1
             node = graph.nodes[graph.path[stop]]
-            index, own = node.rows[turn], desk.prospects[node.place]
+            index, own = node.rows[turn], workspace.prospects[node.place]
             if turn:
                 opener = model.rows[node.rows[0]]
                 apart_s = max(model.least_pair_gap_s, opener.visit_s + opener.min_gap_s)
@@ -210,10 +219,10 @@ def _rehearse(
 
 
 @subroutine
-def _weigh_sequences(model: Model, state: State, market: Market, desk: Desk) -> None:
-    block, now = desk.block[0], state.clock[0].slot
+def _weigh_sequences(model: Model, state: State, market: Market, workspace: Workspace) -> None:
+    block, now = workspace.block[0], state.clock[0].slot
     for number, place in enumerate(market.places):
-        field, own = model.fields[place], desk.prospects[number]
+        field, own = model.fields[place], workspace.prospects[number]
         if (
             not field.sequence
             or own.keenness == 0
@@ -230,5 +239,5 @@ def _weigh_sequences(model: Model, state: State, market: Market, desk: Desk) -> 
         end_s = trial.clock[0].time_s
         if own.pace * gain / (end_s - block.began_s) > block.rate:
             block.rate = own.pace * gain / (end_s - block.began_s)
-            block.length, desk.queue[0] = 1, field.first_row
+            block.length, workspace.queue[0] = 1, field.first_row
             block.turn_s, block.next_s = end_s, block.began_s + 1.0

@@ -2,8 +2,8 @@
 
 from skysched.core.arrays import Record
 from skysched.core.compiled import inlined, kernel, subroutine
-from skysched.survey.cadence.desk import Desk
 from skysched.survey.cadence.epochs import earning, is_lone, recent
+from skysched.survey.cadence.workspace import Workspace
 from skysched.survey.model import NOTHING, Model
 from skysched.survey.state import NEVER, State, night_at, on_trial
 from skysched.survey.step import goes_on, move_clock, preview, preview_one, take
@@ -13,32 +13,32 @@ NEEDS_A_BLOCK = -2
 
 
 @kernel
-def choose_in_block(model: Model, state: State, desk: Desk) -> int:
+def choose_in_block(model: Model, state: State, workspace: Workspace) -> int:
     """A row, NOTHING or NEEDS_A_BLOCK. To wait for a pair's least gap, it moves the clock."""
     clock, tonight = state.clock[0], night_at(state.clock[0].time_s)
-    index = _opening(model, state, desk)
+    index = _opening(model, state, workspace)
     if index == NOTHING:
-        index = _closing(model, state, desk.block[0])
-    free = desk.block[0].next_s <= clock.time_s and night_at(clock.time_s) == tonight
+        index = _closing(model, state, workspace.block[0])
+    free = workspace.block[0].next_s <= clock.time_s and night_at(clock.time_s) == tonight
     return NEEDS_A_BLOCK if index == NOTHING and free else index
 
 
 @kernel
-def run_block(model: Model, state: State, desk: Desk, until_s: float) -> None:
+def run_block(model: Model, state: State, workspace: Workspace, until_s: float) -> None:
     """Until this time, or until the next block is to be planned."""
     while goes_on(state, until_s):
-        index = choose_in_block(model, state, desk)
+        index = choose_in_block(model, state, workspace)
         if index == NEEDS_A_BLOCK:
             return
         take(model, state, index)
 
 
 @subroutine
-def _opening(model: Model, state: State, desk: Desk) -> int:
+def _opening(model: Model, state: State, workspace: Workspace) -> int:
     """The first pass goes on until its time is up. Progress is read from the state."""
-    clock, block = state.clock[0], desk.block[0]
+    clock, block = state.clock[0], workspace.block[0]
     while block.cursor < block.length and clock.time_s < block.turn_s:
-        index = desk.queue[block.cursor]
+        index = workspace.queue[block.cursor]
         row = model.rows[index]
         fresh = state.fields[row.place].seen_s < block.began_s
         if (

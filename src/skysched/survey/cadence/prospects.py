@@ -8,9 +8,9 @@ from skysched.core.arrays import Floats, Record
 from skysched.core.compiled import inlined, subroutine
 from skysched.sky.ephemeris import TURN_RAD_PER_S
 from skysched.survey.cadence.constants import Constants
-from skysched.survey.cadence.desk import Desk
 from skysched.survey.cadence.epochs import earning
 from skysched.survey.cadence.market import PERIODS, Market, keenness
+from skysched.survey.cadence.workspace import Workspace
 from skysched.survey.model import NOTHING, Model
 from skysched.survey.state import NEVER, State, night_at
 from skysched.survey.step import slot_at
@@ -32,10 +32,10 @@ _PACING_S = 7200.0  # A programme that is so far behind its share counts e times
 
 @subroutine
 def fill_prospects(
-    model: Model, state: State, market: Market, desk: Desk, pass_s: float, block_s: float
+    model: Model, state: State, market: Market, workspace: Workspace, pass_s: float, block_s: float
 ) -> None:
     """An epoch now is weighed against the best of a later one tonight, and none."""
-    clock, constants = state.clock[0], desk.constants
+    clock, constants = state.clock[0], workspace.constants
     tonight, periods = night_at(clock.time_s), market.periods[0]
     now = math.sqrt(model.weather_factor[clock.slot] / model.usual_weather_factor)
     later = constants.persistence * now + (1 - constants.persistence) * market.nights[0].quality
@@ -54,7 +54,7 @@ def fill_prospects(
     for number, place in enumerate(market.places):
         field, own, gap_d = (
             model.fields[place],
-            desk.prospects[number],
+            workspace.prospects[number],
             tonight - state.fields[place].epoch_night,
         )
         own.keenness = keenness(gap_d, field.cadence_d, constants.early)
@@ -91,7 +91,9 @@ def fill_prospects(
             own.pace = math.exp(min(max(behind_s / _PACING_S, -30.0), 30.0))
         if not field.sequence:
             for turn in range(2):
-                _fill_earnings(model, state, desk, field, number, turn, slots[turn], zeniths[turn])
+                _fill_earnings(
+                    model, state, workspace, field, number, turn, slots[turn], zeniths[turn]
+                )
 
 
 @inlined
@@ -107,7 +109,7 @@ def _lean(
 def _fill_earnings(
     model: Model,
     state: State,
-    desk: Desk,
+    workspace: Workspace,
     field: Record,
     number: int,
     turn: int,
@@ -115,8 +117,8 @@ def _fill_earnings(
     zenith: Vector,
 ) -> None:
     height, lobes = along(field, zenith), lobes_at(model, field, slot)
-    for band, index in enumerate(desk.row_in[number]):
-        desk.earnings[number, turn, band] = -np.inf
+    for band, index in enumerate(workspace.row_in[number]):
+        workspace.earnings[number, turn, band] = -np.inf
         row = model.rows[index]
         if index == NOTHING or height < row.sin_floor or may_be_moonlit(row, model.slots[slot]):
             continue
@@ -124,7 +126,9 @@ def _fill_earnings(
             model, band, slot, height, lobes
         )
         if tau > 0 and in_window(model, row, model.slots[slot].start_s, model.slots[slot].start_s):
-            desk.earnings[number, turn, band] = earning(row, tau) * balance(model, state, index)
+            workspace.earnings[number, turn, band] = earning(row, tau) * balance(
+                model, state, index
+            )
 
 
 @inlined
@@ -135,37 +139,39 @@ def balance(model: Model, state: State, index: int) -> float:
 
 
 @inlined
-def gain_in(desk: Desk, number: int, first: int, second: int) -> float:
-    own, earnings = desk.prospects[number], desk.earnings[number]
+def gain_in(workspace: Workspace, number: int, first: int, second: int) -> float:
+    own, earnings = workspace.prospects[number], workspace.earnings[number]
     return max(
         own.pace * (own.keenness * (earnings[0, first] + earnings[1, second]) + own.base), 0.0
     )
 
 
 @subroutine
-def weigh_pairs(model: Model, state: State, market: Market, desk: Desk, pass_s: float) -> None:
+def weigh_pairs(
+    model: Model, state: State, market: Market, workspace: Workspace, pass_s: float
+) -> None:
     """By a power mean of the fields' gains, which is near the mean of the best."""
-    clock, bands, pairs = state.clock[0], len(desk.pairs), desk.pairs
+    clock, bands, pairs = state.clock[0], len(workspace.pairs), workspace.pairs
     for first in range(bands):
         for second in range(bands):
             pairs[first, second] = 0.0
     mounted = NOTHING
     for number, place in enumerate(market.places):
-        if desk.prospects[number].keenness == 0 or model.fields[place].sequence:
+        if workspace.prospects[number].keenness == 0 or model.fields[place].sequence:
             continue
-        for first, index in enumerate(desk.row_in[number]):
+        for first, index in enumerate(workspace.row_in[number]):
             if index != NOTHING and model.rows[index].filter == clock.filter:
                 mounted = first
             for second in range(bands):
                 pairs[first, second] += (first != second) * gain_in(
-                    desk, number, first, second
+                    workspace, number, first, second
                 ) ** 8
     set_by_day = night_at(clock.left_s) < night_at(clock.time_s)
     for first in range(bands):
         extra = first != mounted and not set_by_day
         can = clock.filter_changes + 2 <= model.most_filter_changes or not extra
         for second in range(bands):
-            share = 1 - extra * desk.constants.change * model.mount.filter_change_s / (
+            share = 1 - extra * workspace.constants.change * model.mount.filter_change_s / (
                 2 * pass_s + model.mount.filter_change_s
             )
             pairs[first, second] = pairs[first, second] ** 0.125 * max(share, 0.1) * can

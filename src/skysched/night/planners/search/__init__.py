@@ -17,10 +17,10 @@ from skysched.night.bound import relax
 from skysched.night.model import Model, observable, one_of_each, required_alone
 from skysched.night.orienteering import Orienteering
 from skysched.night.planners.search.annealing import Chain, anneal, anneal_in_time, new_chain
+from skysched.night.planners.search.filter_budget import within_filter_budget
 from skysched.night.planners.search.neighbours import Neighbours, neighbours_of
 from skysched.night.planners.search.seeds import by_peak, by_regret, by_strips
 from skysched.night.planners.search.steady import mended
-from skysched.night.planners.search.thrift import within_filter_budget
 from skysched.night.planners.search.waits import gathered, with_time_to_spare
 from skysched.night.route import ABSENT, Route, copy_route, new_route, totals
 

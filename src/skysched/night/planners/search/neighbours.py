@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from skysched.core.arrays import Floats, Ints, Records, records, smallest
-from skysched.night.building import closest, least_transitions_s
 from skysched.night.durations import TOLERANCE_S
 from skysched.night.model import Model, observable, reach_s
+from skysched.night.transitions import closest, least_transitions_s
 
 _FEWEST_CANDIDATES = 300
 _NIGHTS_OF_CANDIDATES = 5

@@ -5,6 +5,7 @@ import numpy as np
 from skysched.core.arrays import Records
 from skysched.core.compiled import inlined, kernel, subroutine
 from skysched.core.windows import Windows
+from skysched.night.changes import MOVED_S
 from skysched.night.model import CURVE_STEP_S, Model
 from skysched.night.route import Route, closing, copy_route, follow, new_route
 from skysched.night.timing import curve_at, first_visit, last_start_s
@@ -14,8 +15,6 @@ _CHANGE_MARGIN_S = 0.5  # Waiting changes an alt-az slew a little.
 _LONGEST_STEP_S = 2400.0
 _SPARE_S = 330.0  # By so much a plan should be able to run late,
 _SPARE_PRICE = 0.002, 0.03  # if that costs under this share of the whole, or of one visit.
-
-MOVED_S = 1800.0  # A visit that is further from its planned time has been moved.
 
 BLOCK = [("first", "i8"), ("pull", "f8"), ("moment", "f8"), ("low_s", "f8"), ("high_s", "f8")]
 

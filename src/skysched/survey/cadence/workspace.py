@@ -30,7 +30,7 @@ _PROSPECT = [
 ]
 
 
-class Desk(NamedTuple):
+class Workspace(NamedTuple):
     """What the planner works on. The fields are the market's."""
 
     constants: Constants
@@ -43,7 +43,7 @@ class Desk(NamedTuple):
     graph: Graph
 
 
-def new_desk(model: Model, constants: Constants) -> Desk:
+def new_workspace(model: Model, constants: Constants) -> Workspace:
     places, bands = np.flatnonzero(model.fields.epoch_worth > 0), len(model.paths)
     row_in, on = (
         np.full((len(model.fields), bands), NOTHING),
@@ -55,7 +55,7 @@ def new_desk(model: Model, constants: Constants) -> Desk:
         np.zeros((_MOST_NODES, _MOST_NODES), "f4"),
         np.zeros(_MOST_NODES + 3, int),
     )
-    return Desk(
+    return Workspace(
         constants,
         records(1, _BLOCK, second_band=NOTHING, next_s=-NEVER),
         np.zeros(_MOST_NODES, int),

@@ -15,23 +15,24 @@ def within_filter_budget(
     search: Scheduler, night: Orienteering, budget: Budget, seed: int
 ) -> Decisions:
     """Search again as if changes were slower and slower, until there are few enough."""
-    decisions = search(night, budget, seed)
     if not isinstance(night, NightProblem) or night.telescope.limits.max_filter_changes is None:
+        return search(night, budget, seed)
+
+    def part(share: float) -> Budget:
+        limit_s = budget.time_limit_s and share * budget.time_limit_s
+        return Budget(limit_s, budget.iterations, budget.workers)
+
+    if _sound(night, decisions := search(night, part(1 / 2), seed)):
         return decisions
-    if _sound(night, decisions):
-        return decisions
-    for penalty_s in _PENALTIES_S:
-        slow = night.changed(
-            telescope=night.telescope.changed(
-                instrument={"filter_change_s": max(penalty_s, night.requests.mount.filter_change_s)}
-            )
-        )
-        decisions = search(
-            slow, Budget(budget.time_limit_s, budget.iterations, budget.workers), seed
-        )
-        if plans := _sound(night, decisions):
-            return max(plans, key=lambda plan: night.score(night.replay(plan)))
-    return decisions
+    penalties_s, plans = list(_PENALTIES_S), list[Decisions]()
+    while penalties_s:  # By bisection.
+        middle = len(penalties_s) // 2
+        change_s = max(penalties_s[middle], night.requests.mount.filter_change_s)
+        slow = night.telescope.changed(instrument={"filter_change_s": change_s})
+        found = _sound(night, search(night.changed(telescope=slow), part(1 / 6), seed))
+        penalties_s = penalties_s[:middle] if found else penalties_s[middle + 1 :]
+        plans += found
+    return max(plans, key=lambda plan: night.score(night.replay(plan)), default=decisions)
 
 
 def _sound(night: NightProblem, decisions: Decisions) -> list[Decisions]:
