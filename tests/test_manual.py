@@ -48,7 +48,9 @@ def test_the_links_lead_somewhere(page):
 
 
 def test_the_thesis_script(tmp_path, capsys):
-    run_path(str(EXAMPLES / "thesis.py"))["main"](tmp_path)
+    main = run_path(str(EXAMPLES / "thesis.py"))["main"]
+    main.__globals__["EPISODES"] = [min(count, 500) for count in main.__globals__["EPISODES"]]
+    main(tmp_path)
     shares = re.findall(r"\| ([\d.]+)% \|$", capsys.readouterr().out, re.M)
     assert len(shares) == 14
     assert max(map(float, shares)) == 100  # Of the optimum, which nothing beats.

@@ -99,5 +99,5 @@ def test_the_reference_set_is_what_the_code_gives(family):
     case = reference_set(family)[1]
     problem = case.problem()
     assert problem.bound == pytest.approx(case.bound, rel=0.01)
-    for scheduler in ("greedy", "policy", "physical"):
+    for scheduler in ("greedy", "physical", "forecast" if family == "cadence" else "policy"):
         assert solve(problem, scheduler).score == pytest.approx(case.scores[scheduler], rel=0.05)

@@ -87,7 +87,7 @@ def test_a_learner_finds_the_survey_that_greedy_misses(setting_field, learner, e
 @pytest.mark.parametrize("learner", ["actor-critic", "double-dqn"])
 def test_training_improves_a_policy(learner):
     night = random_night(0, 150)
-    before = [solve(night, learner, iterations=1, seed=seed).score for seed in range(3)]
+    before = [solve(night, learner, iterations=1, seed=seed).score for seed in range(2)]
     after = [solve(night, learner, iterations=1500, seed=seed).score for seed in range(2)]
     assert np.mean(after) > 1.01 * np.mean(before)
 

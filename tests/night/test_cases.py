@@ -140,7 +140,10 @@ def test_local_times_survive_a_change_of_the_clocks():
     shown = plan.page().tables[0].columns
     assert {local[-3:] for local in shown["Local"]} == {"PDT", "PST"}
     for universal, local in zip(shown["UT"], shown["Local"], strict=True):
-        assert (int(universal[:2]) - int(local[:2])) % 24 == {"PDT": 7, "PST": 8}[local[-3:]]
+        ahead_h = (int(universal[:2]) - int(local[:2])) + (
+            int(universal[3:5]) - int(local[3:5])
+        ) / 60
+        assert round(ahead_h % 24) == {"PDT": 7, "PST": 8}[local[-3:]]
 
 
 @pytest.mark.parametrize(

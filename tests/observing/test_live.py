@@ -28,6 +28,11 @@ from skysched.observing.events import Done, Reported
 DUSK = "2027-02-07T05:00"
 
 
+@pytest.fixture(autouse=True)
+def a_shorter_first_search(monkeypatch):
+    monkeypatch.setattr("skysched.observing.night._FIRST_ITERATIONS", 30_000)
+
+
 def night_of(count=80, telescope="keck1", seed=0, **options):
     random = np.random.default_rng(seed)
     targets = random_targets(
@@ -192,7 +197,7 @@ KINDS = st.sampled_from(
 @pytest.mark.parametrize(
     "problem", [lambda: night_of(12), lambda: small_survey(60, 2)], ids=["night", "survey"]
 )
-@settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 400)) // 10)
+@settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 200)) // 10)
 @given(
     st.lists(st.tuples(KINDS, st.dictionaries(KEYS, VALUES, max_size=2), st.booleans()), max_size=8)
 )

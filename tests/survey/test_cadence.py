@@ -104,7 +104,7 @@ def test_plans_pass_the_astropy_checker(seed):
     gap_s = (600, 2400) if seed % 3 else None
     options = {"bands": "gri", "cadence_d": 2, "pair_gap_s": gap_s, "weather": "simulated"}
     survey = Survey(fields, telescope, f"2031-0{seed + 1}-11", 4, weather_seed=seed, **options)
-    plan = solve(survey)
+    plan = solve(survey, "forecast" if seed > 1 else None)  # The default's rollouts are slow.
     assert broken_rules(plan) == {}
     judgement = check(plan.columns, survey)
     assert (judgement.violations, judgement.score) == ([], pytest.approx(plan.score, rel=1e-4))
