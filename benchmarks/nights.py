@@ -1,6 +1,6 @@
 """Nights on the sky: score against PyVRP and astroplan, the bound, and whole commands.
 
-python benchmarks/nights.py [pyvrp] [astroplan] [commands]
+python benchmarks/nights.py [pyvrp] [astroplan] [long] [commands]
 """
 
 import json
@@ -96,6 +96,22 @@ def against_astroplan(telescope, folder):
             )
 
 
+def long_lists(telescope, folder):
+    header("Targets", "Telescope", "Longest exposure", "Objective", "Visits", "Gap", "Seconds")
+    for count, scope, longest_s, objective in [
+        (5000, "palomar200", 60, "signal"),
+        (20_000, "palomar200", 900, "signal"),
+        (20_000, "keck1", 60, "priority"),
+        (20_000, telescope, 900, "priority"),
+        (20_000, telescope, 16, "priority"),
+    ]:
+        targets = night_targets(count, SEEDS[0], longest_s)
+        run = night_command(scope, folder, targets, "--objective", objective)
+        gap = f"{1 - run['score'] / run['bound']:.1%}"
+        case = f"{count:,}", Path(scope).stem, f"{longest_s} s", objective
+        row(*case, f"{run['visits']:,}", gap, f"{run['seconds']:.0f}")
+
+
 def commands(telescope, folder):
     header("Command", "Time", "Peak memory", "Gap to the bound")
     row("`--help`", "{:.2f} s".format(*command("--help")), "", "")
@@ -113,7 +129,12 @@ def commands(telescope, folder):
 
 if __name__ == "__main__":
     one_core()
-    parts = {"pyvrp": against_pyvrp, "astroplan": against_astroplan, "commands": commands}
+    parts = {
+        "pyvrp": against_pyvrp,
+        "astroplan": against_astroplan,
+        "long": long_lists,
+        "commands": commands,
+    }
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "plain.toml").write_text(PLAIN_TELESCOPE)
         night_command("keck1", Path(scratch), night_targets(100, 0))
