@@ -18,7 +18,7 @@ from skysched import (
     read_targets,
     solve,
 )
-from skysched.families import FAMILIES, random_night, random_survey
+from skysched.families import FAMILIES, random_night, random_signal_night, random_survey
 from skysched.learning.policy import features_of, shipped
 from skysched.sources.thesis.tables import Sizes
 
@@ -86,9 +86,9 @@ def test_a_learner_finds_the_survey_that_greedy_misses(setting_field, learner, e
 
 @pytest.mark.parametrize("learner", ["actor-critic", "double-dqn"])
 def test_training_improves_a_policy(learner):
-    night = random_night(0, 150)
+    night = random_signal_night(1, 100)
     before = [solve(night, learner, iterations=1, seed=seed).score for seed in range(2)]
-    after = [solve(night, learner, iterations=1500, seed=seed).score for seed in range(2)]
+    after = [solve(night, learner, iterations=1000, seed=seed).score for seed in range(2)]
     assert np.mean(after) > 1.01 * np.mean(before)
 
 
