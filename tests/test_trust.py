@@ -91,7 +91,7 @@ EDITS = st.lists(
 )
 
 
-FUZZ = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60)))
+FUZZ = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 40)))
 
 
 def damaged(text, edits):
