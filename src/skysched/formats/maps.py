@@ -80,6 +80,8 @@ def is_probability(skymap: SkyMap) -> bool:
 
 def _columns(table: Any, where: dict[str, Any]) -> Columns:
     """Only those that matter, a block at a time: a map's distances are three quarters of it."""
+    if not all(table.columns.names):
+        raise ValueError("a column has no name")
     names = [name.upper() for name in table.columns.names]
     wanted = {
         name: own
