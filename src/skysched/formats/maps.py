@@ -3,7 +3,6 @@
 import math
 import re
 import warnings
-import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -42,16 +41,7 @@ def read_healpix(path: str | Path) -> SkyMap:
             )
     except FileNotFoundError as problem:
         raise InputError(f"Cannot read {path}: {problem.strerror}. Check the path.") from None
-    except (
-        OSError,
-        EOFError,
-        LookupError,
-        ValueError,
-        TypeError,
-        StopIteration,
-        zlib.error,
-        fits.VerifyError,
-    ) as problem:
+    except Exception as problem:  # A damaged header can raise anything.
         reason = (
             f"it has no {problem}"
             if isinstance(problem, KeyError)
