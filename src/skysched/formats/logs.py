@@ -34,7 +34,8 @@ def log_of(reading: Reading, timed: bool) -> Visits:
     filters, start_s = reading.texts(h.FILTER), reading.times_s(h.START)
     end_s = reading.times_s(h.END)
     if reading.candidates(h.DATE):  # The row's date is that of its start.
-        end_s += DAY_S * (np.abs(start_s - end_s - 0.75 * DAY_S) < 0.25 * DAY_S)
+        past_midnight = (start_s - end_s > DAY_S / 2) & (start_s - end_s < DAY_S)
+        end_s += DAY_S * past_midnight
     place = positions.read_positions(reading)
     tau, fwhm_arcsec = reading.numbers(h.TAU, _MEASURED), reading.numbers(h.FWHM, _MEASURED)
     log = Visits.of(

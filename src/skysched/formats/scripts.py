@@ -181,7 +181,7 @@ def write_sispi(listing: Listing, path: Path) -> None:
             | keys
         )
 
-    entries = [entry(*parts) for parts in listing.entries("sispi", _SISPI_KEYS)]
+    entries = (entry(*parts) for parts in listing.entries("sispi", _SISPI_KEYS))
     # A script cannot mark a row as switched off, so the telescope would observe it.
     wanted = listing.targets.priority[listing.rows] > 0
     if not wanted.all():

@@ -5,6 +5,7 @@ import numpy as np
 from skysched.core.arrays import Floats, Ints, nearest
 from skysched.night.model import Model
 from skysched.night.timing import fill_least_transitions
+from skysched.telescope.mount import arc_over_deg
 
 _MOST_COMPARED = 1500
 
@@ -25,4 +26,4 @@ def closest(model: Model, nodes: Ints, count: int) -> tuple[Floats, Ints] | None
         return None
     places = np.column_stack([model.aims[axis][model.nodes.target[nodes]] for axis in "xyz"])
     chord, others = nearest(places, places, count)
-    return np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1))), others
+    return arc_over_deg(chord), others

@@ -108,7 +108,12 @@ def filter_after(mounted: int, wanted: int) -> int:
 
 @formula
 def arc_deg(a: Record, b: Record) -> Numbers:
-    chord = np.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2 + (a.z - b.z) ** 2)
+    return arc_over_deg(np.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2 + (a.z - b.z) ** 2))
+
+
+@formula
+def arc_over_deg(chord: Numbers) -> Numbers:
+    """The arc over a chord of the unit sphere."""
     return np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1.0)))
 
 

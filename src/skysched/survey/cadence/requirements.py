@@ -15,7 +15,14 @@ from skysched.model.links import Fault, Sequences
 from skysched.model.targets import Targets
 from skysched.model.visits import Visits
 from skysched.survey.model import NOTHING, Model
-from skysched.telescope.mount import GREAT_CIRCLE, Mount, axes_slew_s, axis_s, overhead_s
+from skysched.telescope.mount import (
+    GREAT_CIRCLE,
+    Mount,
+    arc_over_deg,
+    axes_slew_s,
+    axis_s,
+    overhead_s,
+)
 
 DEFAULT_CADENCE_D = 3.0
 DEFAULT_PAIR_GAP_S = 1200.0, 3600.0
@@ -99,7 +106,7 @@ def _least_slew_s(
     """To each field from any other, in whichever direction the mount is quickest."""
     places = [np.column_stack([part.x, part.y, part.z]) for part in (fields, sequences)]
     chord = nearest(np.concatenate(places), places[0], 2)[0][:, 1]
-    arc_deg = np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1)))
+    arc_deg = arc_over_deg(chord)
 
     def slew_s(arc_deg: Floats) -> Floats:
         if mount.model == GREAT_CIRCLE:

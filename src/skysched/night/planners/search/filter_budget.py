@@ -19,7 +19,7 @@ _PENALTIES_S = 60.0, 240.0, 900.0, 2700.0, 7200.0, 86_400.0
 def within_filter_budget(
     search: Scheduler, night: Orienteering, budget: Budget, seed: int
 ) -> Decisions:
-    """Search again as if changes were slower and slower, until there are few enough.
+    """Search again as if changes were slower, by as little as makes them few enough.
 
     That settles when each filter is in place. A last search fills those hours at the true speed.
     """
